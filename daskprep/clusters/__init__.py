@@ -1,0 +1,3 @@
+"""clusters."""
+
+__all__: list[str] = []

@@ -1,0 +1,118 @@
+"""Running a graph wherever Dask would: on the active client, else on local threads."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, TypeVar
+
+import dask
+import dask.dataframe as dd
+import dask.threaded
+import pandas as pd
+from dask.base import get_scheduler
+from dask.callbacks import Callback
+from dask.order import order
+from dask.task_spec import List, Task, TaskRef
+from threadpoolctl import ThreadpoolController
+
+from daskprep.engine.progress import progress_bar
+from daskprep.engine.source import Graph, frame_graph
+
+T = TypeVar("T")
+
+
+def new_name(prefix: str) -> str:
+    return f"daskprep-{prefix}-{uuid.uuid4().hex}"
+
+
+def active_client() -> Any:
+    """The ``distributed.Client`` that ``compute`` would use, if any."""
+    owner = getattr(get_scheduler(), "__self__", None)
+    return owner if hasattr(owner, "scheduler_info") else None
+
+
+@dataclass(frozen=True)
+class Executor:
+    title: str
+    """For the progress bar."""
+    allow_parallel: bool = True
+    in_memory: bool = False
+    """The data is in this process, so sending it to a cluster would only cost time."""
+
+    def run(self, graph: Graph, key: Any, milestones: Sequence[Any]) -> Any:
+        """Compute one key. Progress is the share of ``milestones`` done."""
+        with ExitStack() as stack:
+            bar = progress_bar(self.title, len(milestones))
+            if bar is not None:
+                stack.enter_context(bar)
+            if not self.in_memory and (client := active_client()):
+                graph = graph if self.allow_parallel else _one_at_a_time(graph)
+                return _run_on_cluster(client, graph, key, [] if bar is None else milestones, bar)
+            if bar is not None:
+                watched = set(milestones)
+                stack.enter_context(Callback(posttask=lambda k, *_: bar.update(k in watched)))
+            # Tasks already fill the cores; BLAS threads on top of them only contend.
+            stack.enter_context(_thread_pools().limit(limits=1))
+            if not self.allow_parallel:
+                return dask.get(graph, key)
+            get = dask.threaded.get if self.in_memory else get_scheduler() or dask.threaded.get
+            return get(graph, key)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def _run_on_cluster(
+    client: Any, graph: Graph, key: Any, milestones: Sequence[Any], bar: Any
+) -> Any:
+    from distributed import as_completed
+
+    result, *watched = client.get(graph, [key, *milestones], sync=False)
+    try:
+        for future in as_completed([result, *watched], loop=client.loop):
+            if future is result or future.status != "finished":
+                break
+            bar.update()
+            # Holding a future would keep its partial result in a worker's memory.
+            future.release()
+        return result.result()
+    finally:
+        for future in (result, *watched):
+            future.release()
+
+
+def _one_at_a_time(graph: Graph) -> Graph:
+    """Make each task wait for the one before it: a cluster has no other such switch."""
+    graph, previous = dict(graph), None
+    priority = order(graph)
+    for key in sorted(graph, key=lambda key: priority.get(key, -1)):
+        if type(graph[key]) is Task:
+            if previous is not None:
+                done = ("daskprep-done", str(previous))
+                graph[done] = Task(done, _last, TaskRef(previous), None)
+                graph[key] = Task(key, _last, TaskRef(done), graph[key])
+            previous = key
+    return graph
+
+
+def _last(_: object, value: T) -> T:
+    return value
+
+
+def for_each_partition(
+    frame: dd.DataFrame, function: Callable[[pd.DataFrame, int], T], executor: Executor
+) -> list[T]:
+    """Call ``function(partition, number)`` where each partition is, for a small result."""
+    graph, keys = frame_graph(frame)
+    name = new_name("partition")
+    calls = [(name, number) for number in range(len(keys))]
+    for call, key in zip(calls, keys, strict=True):
+        graph[call] = Task(call, function, TaskRef(key), call[1])
+    graph[name] = Task(name, list, List(*map(TaskRef, calls)))
+    return executor.run(graph, name, calls)

@@ -1,0 +1,61 @@
+"""The graph of a pass: runs of partitions, then a tree of merges.
+
+Its shape follows from the data and the statistics, never from the workers, so the same call on
+the same partitions adds the same numbers in the same order.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from dask.task_spec import DataNode, Task, TaskRef
+
+from daskprep.engine.execute import Executor, new_name
+from daskprep.engine.job import Job, Partial
+from daskprep.engine.source import Graph, Partitions
+
+# Past this many tasks, more would add scheduling cost and no parallelism.
+ENOUGH_TASKS = 256
+LONGEST_RUN = 16
+# A state past this size is worth fewer copies, in tasks and in merges.
+LARGE_STATE_BYTES = 2**24
+
+
+def reduce_partitions(job: Job, partitions: Partitions, executor: Executor) -> Partial:
+    items = partitions.items
+    if partitions.in_memory and len(items) == 1:
+        return job.fold(0, *items)
+    state_bytes = sum(tap.statistic.nbytes for tap in job.taps)
+    run = max(len(items) // ENOUGH_TASKS, min(state_bytes // LARGE_STATE_BYTES, len(items) // 4))
+    # Partitions that Dask computes would all be in memory at once before a run could start.
+    run = 1 if partitions.graph else min(max(run, 1), LONGEST_RUN)
+
+    graph, name = dict(partitions.graph), new_name("scan")
+    shared = share(graph, job)
+    leaves = [(name, first) for first in range(0, len(items), run)]
+    for key in leaves:
+        graph[key] = Task(key, Job.fold, shared, key[1], *items[key[1] : key[1] + run])
+    fan_in = 2 if state_bytes > LARGE_STATE_BYTES else 8
+    return executor.run(graph, merge_tree(graph, leaves, Job.merge, shared, fan_in), leaves)
+
+
+def share(graph: Graph, value: object) -> TaskRef:
+    """Put a value under one key, so that each worker fetches it once."""
+    key = new_name("job")
+    graph[key] = DataNode(key, value)
+    return TaskRef(key)
+
+
+def merge_tree(
+    graph: Graph, keys: Sequence[Any], merge: Callable[..., Any], shared: TaskRef, fan_in: int
+) -> Any:
+    """Add tasks that merge neighbours until one key is left, and return it."""
+    while len(keys) > 1:
+        name = new_name("merge")
+        groups = [keys[i : i + fan_in] for i in range(0, len(keys), fan_in)]
+        keys = [(name, i) if len(group) > 1 else group[0] for i, group in enumerate(groups)]
+        for key, group in zip(keys, groups, strict=True):
+            if len(group) > 1:
+                graph[key] = Task(key, merge, shared, *map(TaskRef, group))
+    return keys[0]

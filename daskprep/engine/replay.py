@@ -1,0 +1,114 @@
+"""Applying what was learned to new data."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+from dask.sizeof import sizeof
+
+from daskprep.engine.chain import Chain
+from daskprep.engine.planner import Learned
+from daskprep.engine.source import Data, Source
+from daskprep.engine.step import Transform
+from daskprep.saveable import Saveable
+from daskprep.table import Block, Label, Labels
+from daskprep.table.schema import Placeholder
+from daskprep.wording import quoted, suggestion
+
+
+@dataclass(frozen=True, eq=False)
+class Replay(Saveable):
+    """The whole of a fit. Immutable, so a lazy result cannot be changed by a later fit."""
+
+    transforms: tuple[Transform, ...]
+    inputs: Labels
+    outputs: Labels
+    outcome: Label | None
+    optional: Labels
+    """Inputs that no step looked at: they pass through where present."""
+    float32: Labels
+    from_array: bool
+
+    @classmethod
+    def of(
+        cls, steps: Sequence[Learned], float32: Sequence[bool], keep_outcome: bool, from_array: bool
+    ) -> Replay:
+        """``float32`` says for each step whether to halve the columns it computes."""
+        transforms = tuple(transform for step in steps for transform in step.transforms)
+        outcome = steps[0].before.outcome
+        inputs = tuple(c for c in steps[0].before.labels if c is not Placeholder.OUTCOME)
+        is_halved = {
+            label: halve
+            for step, halve in zip(steps, float32, strict=True)
+            for transform in step.transforms
+            for label in transform.writes
+        }
+        after = steps[-1].after
+        if outcome is Placeholder.OUTCOME:
+            outputs, outcome = after.predictors, None
+        else:
+            omit = not keep_outcome and any(transform.exclusive for transform in transforms)
+            outputs = after.predictors if omit else after.labels
+        used = {c for step in steps for c in step.examined}.union(*(t.reads for t in transforms))
+        optional = tuple(c for c in inputs if c == outcome or c not in used)
+        halved = tuple(c for c in outputs if is_halved.get(c) and after.empty.dtype(c) == "f8")
+        return cls(transforms, inputs, outputs, outcome, optional, halved, from_array)
+
+    @cached_property
+    def _chain(self) -> Chain:
+        return Chain.trace(self.transforms, {len(self.transforms): self.outputs})
+
+    @cached_property
+    def _nbytes(self) -> int:
+        return sum(sizeof(vars(transform)) for transform in self.transforms)
+
+    def apply(self, source: Source) -> Data:
+        needed = self._chain.inputs.difference(self.optional)
+        _check_present([label for label in self.inputs if label in needed], source, "in fit")
+        is_exclusive = any(transform.exclusive for transform in self.transforms)
+        unknown = () if is_exclusive else _others(source.labels, self.inputs)
+        function = partial(Replay._forward, self, unknown)
+        return source.map(function, self._chain.inputs.union(unknown), self._nbytes)
+
+    def _forward(self, unknown: Labels, block: Block) -> Block:
+        *_, output = self._chain.blocks(block)
+        output = output.select(self.outputs)
+        if self.float32:
+            output = output.assign({c: output[c].astype(np.float32) for c in self.float32})
+        return output.append((label, block[label]) for label in unknown)
+
+    def invert(self, source: Source) -> Data:
+        # An array has lost its labels, but its columns are the outputs in order.
+        if source.is_array and len(source.labels) != len(self.outputs):
+            raise ValueError(f"Expected {len(self.outputs)} columns, not {len(source.labels)}.")
+        if not source.is_array:
+            _check_present(_others(self.outputs, self.optional), source, "output by transform")
+        function = partial(Replay._backward, self, source.is_array)
+        return source.map(function, set(source.labels), self._nbytes)
+
+    def _backward(self, by_position: bool, block: Block) -> Block:
+        if by_position:
+            block = block.with_columns({c: block[i] for i, c in enumerate(self.outputs)})
+        restored = block.select(self.outputs)
+        for transform in reversed(self.transforms):
+            restored = transform.invert(restored)
+        unknown = _others(block.labels, self.outputs)
+        return restored.select(self.inputs).append((label, block[label]) for label in unknown)
+
+
+def _others(labels: Labels, known: Labels) -> Labels:
+    excluded = set(known)
+    return tuple(label for label in labels if label not in excluded)
+
+
+def _check_present(labels: Sequence[Label], source: Source, origin: str) -> None:
+    if absent := [label for label in labels if label not in source.schema]:
+        raise ValueError(
+            f"The data lacks column {quoted(absent)}, which was {origin} and is needed. "
+            + suggestion(
+                absent[0], _others(source.labels, tuple(labels)) or source.labels, "It has"
+            )
+        )

@@ -1,0 +1,73 @@
+"""A scan: one read of the data that serves many statistics."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from daskprep.engine.execute import Executor
+from daskprep.engine.job import Job, Tap
+from daskprep.engine.reduction import reduce_partitions
+from daskprep.engine.shuffle import shuffle_partitions
+from daskprep.engine.source import Source
+from daskprep.engine.step import Transform
+from daskprep.stats.base import Shuffled, Statistic
+
+FOREACH_COLUMNS = 8
+
+
+@dataclass
+class Scanner:
+    source: Source
+    allow_parallel: bool = True
+    foreach: bool = False
+    n_scans: int = 0
+
+    def gather(self, *statistics: Statistic[Any]) -> list[Any]:
+        """The results of statistics of the data as it is, in as few scans as they allow."""
+        results = list(statistics)
+        while waiting := [i for i, result in enumerate(results) if isinstance(result, Statistic)]:
+            found = self.scan([Tap(0, results[i]) for i in waiting], [])
+            for i, result in zip(waiting, found, strict=True):
+                results[i] = result
+        return results
+
+    def scan(self, taps: Sequence[Tap], transforms: Sequence[Transform]) -> list[Any]:
+        """Each tap's ``finish``. A statistic that shuffles takes a scan of its own."""
+        shuffled = [i for i, tap in enumerate(taps) if isinstance(tap.statistic, Shuffled)]
+        merged = [i for i in range(len(taps)) if i not in shuffled]
+        states: dict[int, Any] = {}
+        for group in ([merged] if merged or not shuffled else []) + [[i] for i in shuffled]:
+            self.n_scans += 1
+            found = self._in_column_groups([taps[i] for i in group], transforms)
+            states.update(zip(group, found, strict=True))
+        return [tap.statistic.finish(states[i]) for i, tap in enumerate(taps)]
+
+    def _in_column_groups(self, taps: list[Tap], transforms: Sequence[Transform]) -> list[Any]:
+        # If one statistic needs all the columns at once, splitting the rest saves nothing.
+        if not (self.foreach and taps and all(tap.statistic.separable for tap in taps)):
+            return self._pass(taps, transforms)
+        columns = list(dict.fromkeys(c for tap in taps for c in tap.statistic.columns))
+        queues = [list(tap.statistic.columns) for tap in taps]
+        states: list[list[Any]] = [[] for _ in taps]
+        for stop in range(FOREACH_COLUMNS, len(columns) + FOREACH_COLUMNS, FOREACH_COLUMNS):
+            reached, parts = set(columns[:stop]), {}
+            for i, (tap, queue) in enumerate(zip(taps, queues, strict=True)):
+                # Take each statistic's columns in its own order, which is how it joins them.
+                ready = next((n for n, c in enumerate(queue) if c not in reached), len(queue))
+                if ready:
+                    parts[i] = Tap(tap.depth, tap.statistic.on(tuple(queue[:ready])))
+                    del queue[:ready]
+            for i, state in zip(parts, self._pass(list(parts.values()), transforms), strict=True):
+                states[i].append(state)
+        return [tap.statistic.join(parts) for tap, parts in zip(taps, states, strict=True)]
+
+    def _pass(self, taps: list[Tap], transforms: Sequence[Transform]) -> list[Any]:
+        job = Job.plan(taps, transforms, self.source.lengths)
+        partitions = self.source.partitions(job.chain.inputs)
+        executor = Executor(f"Scan {self.n_scans}", self.allow_parallel, partitions.in_memory)
+        if taps and isinstance(taps[0].statistic, Shuffled):
+            return [shuffle_partitions(job, partitions, executor)]
+        states, self.source.lengths = reduce_partitions(job, partitions, executor)
+        return states

@@ -1,0 +1,172 @@
+"""Every kind of input behind one interface."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Set
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, TypeAlias
+
+import dask
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+from dask.dataframe.utils import has_known_categories
+from dask.task_spec import Task, TaskRef
+
+from daskprep.table import Block, BlockReader, Label, Labels, Schema
+from daskprep.table.schema import Placeholder
+
+Graph: TypeAlias = dict[Any, Any]
+Data: TypeAlias = Any
+"""A Dask or pandas DataFrame, or a 2-D NumPy or Dask array."""
+
+# A table in memory is cut into slices of about this many cells, for threads to share.
+SLICE_CELLS = 2**23
+# State larger than this travels under a key of its own, so each worker fetches it once.
+INLINE_BYTES = 2**16
+
+
+@dataclass(frozen=True)
+class Partitions:
+    """A table's partitions, each either a function that yields its blocks or a graph key.
+
+    A function runs inside the task that uses its rows, so the rows never become a Dask result
+    to be stored, moved or spilled.
+    """
+
+    items: list[Callable[[], Iterator[Block]] | TaskRef]
+    graph: Graph = field(default_factory=dict)
+    in_memory: bool = False
+
+
+def blocks_of(partition: Callable[[], Iterator[Block]] | pd.DataFrame) -> Iterator[Block]:
+    """The blocks of one of ``Partitions.items``, once Dask has resolved it."""
+    if isinstance(partition, pd.DataFrame):
+        return iter([Block.from_frame(partition)])
+    return partition()
+
+
+def frame_graph(frame: dd.DataFrame) -> tuple[Graph, list[Any]]:
+    """The optimised graph, with partitions that do not depend on the columns selected."""
+    # Left alone, Dask merges Parquet files when few of their columns are read.
+    with dask.config.set({"optimization.tune.active": False}):
+        optimised = frame.optimize()
+        return dict(optimised.__dask_graph__()), list(optimised.__dask_keys__())
+
+
+def _run(task: Task) -> Iterator[Block]:
+    if isinstance(task.func, BlockReader):
+        return task.func.blocks(*task.args, **task.kwargs)
+    return blocks_of(task())
+
+
+class Source(ABC):
+    """A table to scan or to map over."""
+
+    schema: Schema
+    is_array: bool
+    lengths: list[int] | None = None
+    """Rows by partition, once a scan has counted them."""
+
+    @property
+    def labels(self) -> Labels:
+        """The user's columns, without an outcome that was given separately."""
+        return tuple(label for label in self.schema.labels if label is not Placeholder.OUTCOME)
+
+    @abstractmethod
+    def partitions(self, columns: Set[Label]) -> Partitions:
+        """With at least these columns."""
+
+    @abstractmethod
+    def map(self, function: Callable[[Block], Block], columns: Set[Label], nbytes: int = 0) -> Data:
+        """A frame of the function's blocks, lazy if the input is. ``nbytes`` is its size."""
+
+    @abstractmethod
+    def to_array(self, frame: Data) -> Data:
+        """The result of ``map`` as an array like the input."""
+
+
+class MemorySource(Source):
+    def __init__(self, block: Block, outcome: Label | None, is_array: bool) -> None:
+        self.block, self.is_array = block, is_array
+        empty = Block({label: block[label][:0] for label in block.labels}, 0)
+        self.schema = Schema(empty, outcome)
+        cells = block.n_rows * len(block.labels)
+        n_slices = max(1, min(-(-cells // SLICE_CELLS) * 2, block.n_rows // 2**15))
+        self._edges = [block.n_rows * i // n_slices for i in range(n_slices + 1)]
+        self.lengths = np.diff(self._edges).tolist()
+
+    def partitions(self, columns: Set[Label]) -> Partitions:
+        block = self.block.select(label for label in self.block.labels if label in columns)
+        if len(self._edges) == 2:
+            return Partitions([partial(iter, [block])], in_memory=True)
+        slices = map(slice, self._edges, self._edges[1:])
+        return Partitions([partial(iter, [block.take(rows)]) for rows in slices], in_memory=True)
+
+    def map(self, function: Callable[[Block], Block], columns: Set[Label], nbytes: int = 0) -> Data:
+        return _map_block(self.block, function)
+
+    def to_array(self, frame: Data) -> Data:
+        array = frame.to_numpy()
+        # pandas hands out a read-only view, but this frame is ours and nothing else holds it.
+        array.flags.writeable = True
+        return array
+
+
+class DaskSource(Source):
+    def __init__(
+        self, frame: dd.DataFrame, outcome: Label | None, row_chunks: tuple[int, ...] | None = None
+    ) -> None:
+        self.frame, self.is_array, self._row_chunks = frame, row_chunks is not None, row_chunks
+        self.meta: pd.DataFrame = dd.utils.make_meta(frame)
+        empty = Block.from_frame(self.meta)
+        # Unknown categories hold a placeholder; their levels are found like those of text.
+        unknown = {
+            label: pd.array([], dtype="string")
+            for label in empty.labels
+            if isinstance(empty.dtype(label), pd.CategoricalDtype)
+            and not has_known_categories(self.meta[label])
+        }
+        self.schema = Schema(empty.assign(unknown), outcome)
+
+    def select(self, columns: Set[Label]) -> dd.DataFrame:
+        labels = self.meta.columns.tolist()
+        wanted = [label for label in labels if label in columns] or labels[:1]
+        return self.frame if len(wanted) == len(labels) else self.frame[wanted]
+
+    def partitions(self, columns: Set[Label]) -> Partitions:
+        graph, keys = frame_graph(self.select(columns))
+        tasks = [graph[key] for key in keys]
+        if all(isinstance(task, Task) and not task.dependencies for task in tasks):
+            return Partitions([partial(_run, task) for task in tasks])
+        return Partitions([TaskRef(key) for key in keys], graph)
+
+    def map(self, function: Callable[[Block], Block], columns: Set[Label], nbytes: int = 0) -> Data:
+        frame = self.select(columns)
+        meta = _map_frame(dd.utils.make_meta(frame), function)
+        shipped = (
+            dask.delayed(_Boxed(function), traverse=False) if nbytes > INLINE_BYTES else function
+        )
+        return frame.map_partitions(_map_frame, shipped, meta=meta, enforce_metadata=False)
+
+    def to_array(self, frame: Data) -> Data:
+        assert self._row_chunks is not None
+        is_known = not np.isnan(self._row_chunks).any()
+        return frame.to_dask_array(lengths=self._row_chunks if is_known else None)
+
+
+@dataclass(frozen=True)
+class _Boxed:
+    function: Callable[[Block], Block]
+
+
+def _map_frame(frame: pd.DataFrame, function: Callable[[Block], Block] | _Boxed) -> pd.DataFrame:
+    function = function.function if isinstance(function, _Boxed) else function
+    return _map_block(Block.from_frame(frame), function)
+
+
+def _map_block(block: Block, function: Callable[[Block], Block]) -> pd.DataFrame:
+    with np.errstate(all="ignore"):
+        return function(block).to_frame()

@@ -1,0 +1,23 @@
+"""Sizes past which a job is refused, because its result alone would exhaust memory."""
+
+MAX_MATRIX_COLUMNS = 20_000
+"""Columns in a covariance, correlation or QR factor: 3.2 GB a copy."""
+
+MAX_CLASSES = 10_000
+"""Distinct values of an outcome that is treated as classes."""
+
+
+def check_matrix_columns(n_columns: int) -> None:
+    if n_columns > MAX_MATRIX_COLUMNS:
+        raise ValueError(
+            f"A matrix of all pairs of {n_columns:,} columns is past the limit of "
+            f"{MAX_MATRIX_COLUMNS:,} columns. Select fewer, or apply nzv on its own first."
+        )
+
+
+def check_classes(n_classes: int, outcome: object) -> None:
+    if n_classes > MAX_CLASSES:
+        raise ValueError(
+            f"The outcome {outcome!r} has more than {MAX_CLASSES:,} classes, which is the limit. "
+            "If it is a quantity, make it numeric; otherwise merge its rare classes."
+        )

@@ -1,0 +1,1 @@
+"""Statistics: small states that partitions compute and merge. Nothing here knows Dask."""

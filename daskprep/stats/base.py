@@ -1,0 +1,156 @@
+"""The shape of a statistic."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
+
+from daskprep.table import Block, Floats, Label, Labels
+
+State = TypeVar("State")
+Part = TypeVar("Part")
+
+
+class Change(IntEnum):
+    """What a step does to a column, from the easiest to see through to the hardest."""
+
+    NONE = 0
+    AFFINE = 1
+    """``a*x + b`` with a > 0."""
+    MONOTONE = 2
+    """Increasing, and gaps stay gaps."""
+    OTHER = 3
+
+
+class ColumnMap(Protocol):
+    """A fitted step that maps columns one by one. Columns it leaves map to themselves."""
+
+    def map(self, label: Label, values: Floats) -> Floats: ...
+
+    def affine(self, labels: Labels) -> tuple[Floats, Floats, Floats]:
+        """Shift, divisor and offset of ``(x - shift) / divisor + offset``, if that is the map."""
+        ...
+
+
+@dataclass(frozen=True)
+class Statistic(ABC, Generic[State]):
+    """A request for something that can be computed by partition and merged.
+
+    The planner may gather a statistic early and for more columns than end up being needed. So
+    ``chunk`` records bad values rather than raising; the step that uses the result refuses them.
+    """
+
+    columns: Labels
+
+    name: ClassVar[str]
+    """What ``explain`` calls it."""
+    survives: ClassVar[Change] = Change.NONE
+    """The hardest change to its columns that ``derive`` can follow by algebra."""
+    separable: ClassVar[bool] = False
+    """Whether it can be gathered a few columns at a time; see ``join``."""
+    scans: ClassVar[int] = 1
+    """The scans it usually takes on a large table."""
+
+    @abstractmethod
+    def chunk(self, block: Block) -> State:
+        """The state of one block, which may have no rows."""
+
+    @abstractmethod
+    def merge(self, states: Sequence[State]) -> State:
+        """The state of consecutive blocks, given in row order. Must not alter its inputs."""
+
+    def finish(self, state: State) -> Any:
+        """The result, or another statistic whose result it is if one more scan is needed."""
+        return state
+
+    @property
+    def reads(self) -> Labels:
+        """The columns, and any others that it looks at."""
+        return self.columns
+
+    @property
+    def nbytes(self) -> int:
+        """Roughly the size of a state, where that is megabytes."""
+        return 0
+
+    def on(self, columns: Labels) -> Self:
+        return replace(self, columns=columns)
+
+    def join(self, states: Sequence[State]) -> State:
+        """The state of all columns, from those of consecutive groups of them."""
+        raise NotImplementedError
+
+    def covers(self, wanted: Statistic[Any]) -> bool:
+        """Whether ``wanted.derive`` is worth trying on this one's result."""
+        return self == wanted
+
+    def derive(self, source: Statistic[Any], result: Any, maps: Sequence[ColumnMap]) -> Any:
+        """This result, from that of a covering statistic gathered before ``maps`` applied.
+
+        None if the data turned out not to allow it, which costs a scan.
+        """
+        return result
+
+
+@dataclass(frozen=True)
+class ColumnStatistic(Statistic[dict[Label, Part]]):
+    """A statistic of each column on its own. Its result is a dict by column."""
+
+    separable = True
+
+    @abstractmethod
+    def chunk_column(self, block: Block, label: Label) -> Part: ...
+
+    @abstractmethod
+    def merge_column(self, parts: Sequence[Part]) -> Part: ...
+
+    def carry(self, label: Label, result: Any, column_map: ColumnMap) -> Any:
+        """One column's result after a map; needed if ``survives`` allows any."""
+        raise NotImplementedError
+
+    def chunk(self, block: Block) -> dict[Label, Part]:
+        return {label: self.chunk_column(block, label) for label in self.columns}
+
+    def merge(self, states: Sequence[dict[Label, Part]]) -> dict[Label, Part]:
+        return {c: self.merge_column([state[c] for state in states]) for c in self.columns}
+
+    def join(self, states: Sequence[dict[Label, Part]]) -> dict[Label, Part]:
+        return {label: part for state in states for label, part in state.items()}
+
+    def covers(self, wanted: Statistic[Any]) -> bool:
+        return wanted.on(self.columns) == self and set(wanted.columns) <= set(self.columns)
+
+    def derive(
+        self, source: Statistic[Any], result: dict[Label, Any], maps: Sequence[ColumnMap]
+    ) -> dict[Label, Any]:
+        derived = {label: result[label] for label in self.columns}
+        for column_map in maps:
+            derived = {c: self.carry(c, value, column_map) for c, value in derived.items()}
+        return derived
+
+
+@dataclass(frozen=True)
+class Shuffled(Statistic[State]):
+    """A statistic too large to merge in one place: equal keys must first meet in a bucket."""
+
+    n_buckets: int
+
+    @abstractmethod
+    def scatter(self, block: Block) -> list[Any]:
+        """One piece for each bucket."""
+
+    @abstractmethod
+    def gather(self, pieces: Sequence[Any]) -> State:
+        """The small state of one bucket, from every block's piece in any order."""
+
+    def chunk(self, block: Block) -> State:
+        """Only for a block that is the whole table."""
+        return self.merge([self.gather([piece]) for piece in self.scatter(block)])
+
+
+def positions(labels: Labels, among: Labels) -> list[int]:
+    position = {label: i for i, label in enumerate(among)}
+    return [position[label] for label in labels]

@@ -1,0 +1,97 @@
+"""How often each value occurs, compared by exact equality."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from daskprep.stats.base import ColumnStatistic
+from daskprep.table import Block, Column, Label
+from daskprep.table.columns import has_gaps, is_missing
+
+
+class Counts(NamedTuple):
+    """Distinct values, gaps aside. Numbers and dates are sorted; text is in no set order."""
+
+    values: np.ndarray
+    counts: np.ndarray
+
+
+def present_values(column: Column) -> np.ndarray | None:
+    """Numbers, booleans or dates (in UTC) without their gaps, in a NumPy dtype; else None."""
+    if column.dtype.kind not in "iufbMm":
+        return None
+    if has_gaps(column):
+        column = column[~is_missing(column)]
+    if isinstance(column, np.ndarray):
+        return column
+    native = getattr(column.dtype, "numpy_dtype", None) or column.dtype.base
+    return column.to_numpy(dtype=native)
+
+
+def runs(ordered: np.ndarray) -> Counts:
+    """Count a sorted array."""
+    is_first = np.ones(len(ordered) + 1, dtype=bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_first[1:-1])
+    if is_first.all():
+        return Counts(ordered, np.broadcast_to(np.int64(1), len(ordered)))
+    edges = np.flatnonzero(is_first)
+    return Counts(ordered[edges[:-1]], edges[1:] - edges[:-1])
+
+
+def count_values(column: Column, label: Label) -> Counts:
+    values = present_values(column)
+    if values is not None:
+        return runs(np.sort(values))
+    try:
+        tally = pd.Series(column, dtype=column.dtype, copy=False).value_counts(sort=False)
+    except (TypeError, NotImplementedError) as error:
+        raise ValueError(
+            f"Column {label!r} holds values that cannot be counted, such as lists. Leave it out."
+        ) from error
+    counts = tally.to_numpy(dtype=np.int64)
+    # A categorical also lists the levels that do not occur.
+    return Counts(tally.index.to_numpy(dtype=object)[counts > 0], counts[counts > 0])
+
+
+def add_counts(parts: Sequence[Counts]) -> Counts:
+    parts = [part for part in parts if len(part.values)] or parts[:1]
+    if len(parts) == 1:
+        return parts[0]
+    values = np.concatenate([part.values for part in parts])
+    counts = np.concatenate([part.counts for part in parts])
+    if values.dtype == object:
+        codes, distinct = pd.factorize(values)
+        return Counts(distinct, np.bincount(codes, counts).astype(np.int64))
+    order = np.argsort(values, kind="stable")
+    distinct, lengths = runs(values[order])
+    return Counts(distinct, np.add.reduceat(counts[order], np.cumsum(lengths) - lengths))
+
+
+@dataclass(frozen=True)
+class ValueCounts(ColumnStatistic[Counts]):
+    """Exact counts, for columns with few values. Fails as soon as one is seen to have more."""
+
+    limit: int
+    refusal: str
+    """The error, with ``{column}`` and ``{limit}`` to fill in."""
+
+    name = "value counts"
+
+    def chunk_column(self, block: Block, label: Label) -> Counts:
+        return self._checked(label, count_values(block[label], label))
+
+    def merge_column(self, parts: Sequence[Counts]) -> Counts:
+        return add_counts(parts)
+
+    def merge(self, states: Sequence[dict[Label, Counts]]) -> dict[Label, Counts]:
+        return {c: self._checked(c, counts) for c, counts in super().merge(states).items()}
+
+    def _checked(self, label: Label, counts: Counts) -> Counts:
+        if len(counts.values) > self.limit:
+            raise ValueError(self.refusal.format(column=repr(label), limit=f"{self.limit:,}"))
+        return counts

@@ -1,0 +1,207 @@
+"""The two commonest values and the number of distinct ones, in bounded memory.
+
+The first scan counts exactly up to a cap and keeps bounds past it. Columns that the bounds do
+not settle are counted exactly by a shuffle.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from daskprep.stats.base import ColumnStatistic, Shuffled
+from daskprep.stats.counts import Counts, add_counts, count_values, present_values, runs
+from daskprep.stats.sketch import Sketch, keys_of
+from daskprep.table import Block, Column, Floats, Label
+
+PROBE_ROWS = 1024
+COUNTED_VALUES = 2**21
+"""Shared among the columns."""
+BUCKET_VALUES = 2**22
+
+
+class Frequency(NamedTuple):
+    """Exact, or else bounds that are enough for the verdict."""
+
+    first: int
+    second: int
+    distinct: float
+    n_rows: int
+    exact: bool = True
+
+    @property
+    def freq_ratio(self) -> float:
+        return self.first / self.second if self.second else 0.0
+
+    @property
+    def percent_unique(self) -> float:
+        return 100 * self.distinct / self.n_rows if self.n_rows else 0.0
+
+    def is_near_zero(self, freq_cut: float, unique_cut: float) -> bool:
+        lopsided = self.freq_ratio > freq_cut and self.percent_unique <= unique_cut
+        return self.distinct <= 1 or lopsided
+
+
+class Tally(NamedTuple):
+    """Counts of the commoner values. No value's true count is over its count plus ``slack``."""
+
+    kept: Counts
+    n_rows: int
+    most_distinct: int
+    slack: int = 0
+    sketch: Sketch | None = None
+    """None while every value is kept."""
+
+    def sketched(self) -> Sketch:
+        return self.sketch or Sketch.of(self.kept.values)
+
+    def capped(self, cap: int) -> Tally:
+        values, counts = self.kept
+        if len(values) <= cap:
+            return self
+        order = np.argpartition(-counts, cap // 4)
+        top, slack = np.sort(order[: cap // 4]), self.slack + int(counts[order[cap // 4]])
+        kept = Counts(values[top], counts[top])
+        return self._replace(kept=kept, slack=slack, sketch=self.sketched())
+
+    @classmethod
+    def merged(cls, parts: Sequence[Tally]) -> Tally:
+        kept, n_rows = add_counts([part.kept for part in parts]), sum(p.n_rows for p in parts)
+        if not any(part.sketch for part in parts):
+            return cls(kept, n_rows, len(kept.values))
+        most_distinct, slack = sum(p.most_distinct for p in parts), sum(p.slack for p in parts)
+        return cls(kept, n_rows, most_distinct, slack, Sketch.union([p.sketched() for p in parts]))
+
+
+def _top_two(counts: Sequence[int] | np.ndarray) -> tuple[int, int]:
+    padded = np.concatenate([counts, [0, 0]])
+    top = padded.argmax()
+    first, padded[top] = padded[top], 0
+    return int(first), int(padded.max())
+
+
+def _looks_distinct(column: Column) -> bool:
+    """Probes neighbours and distant rows both: sorted data repeats only among the former."""
+    if column.dtype.kind not in "iufMm" or len(column) < 4 * PROBE_ROWS:
+        return False
+    probes = column[:PROBE_ROWS], column[PROBE_ROWS :: len(column) // PROBE_ROWS]
+    values = np.sort(np.concatenate([present_values(probe) for probe in probes]))
+    return len(values) > 1.5 * PROBE_ROWS and len(values) - len(runs(values).values) <= 2
+
+
+@dataclass(frozen=True)
+class Frequencies(ColumnStatistic[Tally]):
+    """A ``Frequency`` by column: exact or, given the cuts, just enough to apply them."""
+
+    cuts: tuple[float, float] | None = None
+    """``freq_cut`` and ``unique_cut``."""
+
+    name = "value frequencies"
+
+    @property
+    def _cap(self) -> int:
+        return min(max(COUNTED_VALUES // len(self.columns), 2**9), 2**15)
+
+    def chunk_column(self, block: Block, label: Label) -> Tally:
+        column, n_rows = block[label], block.n_rows
+        if not _looks_distinct(column):
+            counts = count_values(column, label)
+            return Tally(counts, n_rows, len(counts.values)).capped(self._cap)
+        # Counting would be wasted. Some of the rows hold enough distinct values to clear it.
+        share = min(1, max(self.cuts[1], 1) / 40) if self.cuts else 1
+        values = present_values(column[: int(n_rows * share)])
+        assert values is not None
+        return Tally(runs(values[:0].copy()), n_rows, n_rows, n_rows, Sketch.of(values))
+
+    def merge_column(self, parts: Sequence[Tally]) -> Tally:
+        return Tally.merged(parts).capped(self._cap)
+
+    def finish(self, state: dict[Label, Tally]) -> Any:
+        settled = {c: found for c, tally in state.items() if (found := self._settle(tally))}
+        unsettled = {label: tally for label, tally in state.items() if label not in settled}
+        if not unsettled:
+            return settled
+        n_buckets = -(-sum(t.most_distinct for t in unsettled.values()) // BUCKET_VALUES)
+        splitters = {c: tally.sketched().splitters(n_buckets) for c, tally in unsettled.items()}
+        n_rows = next(iter(state.values())).n_rows
+        return ExactFrequencies(tuple(unsettled), n_buckets, splitters, n_rows, settled)
+
+    def _settle(self, tally: Tally) -> Frequency | None:
+        first, second = _top_two(tally.kept.counts)
+        if tally.sketch is None:
+            return Frequency(first, second, len(tally.kept.values), tally.n_rows)
+        if self.cuts is None:
+            return None
+        fewest = max(tally.sketch.at_least, len(tally.kept.values), 2)
+        worst = Frequency(first + tally.slack, max(second, 1), fewest, tally.n_rows, False)
+        best = Frequency(first, second + tally.slack, tally.most_distinct, tally.n_rows, False)
+        if not worst.is_near_zero(*self.cuts):
+            return worst
+        return best if best.is_near_zero(*self.cuts) else None
+
+
+class _Piece(NamedTuple):
+    """Part of a column's counts. Most values occur once, so only the others carry a count."""
+
+    values: np.ndarray
+    repeated: Counts
+
+
+@dataclass(frozen=True)
+class ExactFrequencies(Shuffled[dict[Label, Frequency]]):
+    splitters: dict[Label, Floats]
+    n_rows: int
+    settled: dict[Label, Frequency]
+
+    name = "exact value counts"
+    separable = True
+
+    def scatter(self, block: Block) -> list[list[_Piece]]:
+        by_column = [self._cut(block, label) for label in self.columns]
+        return [list(pieces) for pieces in zip(*by_column, strict=True)]
+
+    def _cut(self, block: Block, label: Label) -> list[_Piece]:
+        values, counts = count_values(block[label], label)
+        keys = values if values.dtype == np.float64 else keys_of(values)
+        if values.dtype == object:
+            order = np.argsort(keys)
+            keys, values, counts = keys[order], values[order], counts[order]
+        edges = np.r_[0, keys.searchsorted(self.splitters[label]), len(keys)]
+        repeated = np.flatnonzero(counts > 1)
+        groups = np.split(repeated, repeated.searchsorted(edges[1:-1]))
+        return [
+            _Piece(values[start:stop], Counts(values[group], counts[group] - 1))
+            for start, stop, group in zip(edges[:-1], edges[1:], groups, strict=True)
+        ]
+
+    def gather(self, pieces: Sequence[list[_Piece]]) -> dict[Label, Frequency]:
+        return {
+            label: self._count([piece[i] for piece in pieces], label)
+            for i, label in enumerate(self.columns)
+        }
+
+    def _count(self, pieces: list[_Piece], label: Label) -> Frequency:
+        filled = [piece.values for piece in pieces if len(piece.values)]
+        if not filled:
+            return Frequency(0, 0, 0, self.n_rows)
+        values, counts = count_values(np.concatenate(filled), label)
+        extra = add_counts([piece.repeated for piece in pieces])
+        if len(extra.values):
+            counts = add_counts([Counts(values, counts), extra]).counts
+        return Frequency(*_top_two(counts), len(values), self.n_rows)
+
+    def merge(self, states: Sequence[dict[Label, Frequency]]) -> dict[Label, Frequency]:
+        def total(parts: list[Frequency]) -> Frequency:
+            top = _top_two([count for part in parts for count in (part.first, part.second)])
+            return Frequency(*top, sum(part.distinct for part in parts), self.n_rows)
+
+        return {label: total([state[label] for state in states]) for label in self.columns}
+
+    def join(self, states: Sequence[dict[Label, Frequency]]) -> dict[Label, Frequency]:
+        return {label: found for state in states for label, found in state.items()}
+
+    def finish(self, state: dict[Label, Frequency]) -> dict[Label, Frequency]:
+        return self.settled | state

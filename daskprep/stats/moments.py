@@ -1,0 +1,143 @@
+"""Count, mean and variance of each column."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from daskprep.stats.base import Change, ColumnMap, Statistic, positions
+from daskprep.table import Block, Floats, Label, Labels
+from daskprep.wording import quoted
+
+# Whole columns are taken together until they fill the second-level cache.
+GROUP_CELLS = 2**17
+
+
+class Spread(NamedTuple):
+    """Moments of one or many series, as arrays of one shape.
+
+    The mean is held as a value from the data plus a small offset. That keeps its digits when
+    the data sits far from zero, and makes ``squares`` exactly 0 for a constant series.
+    """
+
+    n: Floats
+    anchor: Floats
+    offset: Floats
+    squares: Floats
+    """Sum of squared deviations from the mean."""
+
+    @classmethod
+    def from_sums(cls, n: Floats, anchor: Floats, sums: Floats, squares: Floats) -> Spread:
+        """From the sums, and sums of squares, of the distances to the anchor."""
+        offset = sums / np.maximum(n, 1)
+        return cls(n, anchor, offset, np.maximum(squares - sums * offset, 0))
+
+    @property
+    def mean(self) -> Floats:
+        return np.where(self.n > 0, self.anchor + self.offset, np.nan)
+
+    @property
+    def variance(self) -> Floats:
+        return np.where(self.n > 1, self.squares / np.maximum(self.n - 1, 1), np.nan)
+
+    def each(self, function: Callable[[Floats], Floats]) -> Spread:
+        return Spread(*map(function, self))
+
+    def distance(self, other: Spread) -> Floats:
+        """The other's mean less this one's; 0 where either has no values."""
+        distance = (other.anchor - self.anchor) + (other.offset - self.offset)
+        return np.where((self.n > 0) & (other.n > 0), distance, 0)
+
+    def merged(self, other: Spread) -> Spread:
+        """Chan, Golub and LeVeque's pairwise update."""
+        n, distance, filled = self.n + other.n, self.distance(other), self.n > 0
+        step = distance * (other.n / np.maximum(n, 1))
+        return Spread(
+            n,
+            np.where(filled, self.anchor, other.anchor),
+            np.where(filled, self.offset + step, other.offset),
+            self.squares + other.squares + self.n * step * distance,
+        )
+
+    def rescaled(self, shift: Floats, divisor: Floats, offset: Floats) -> Spread:
+        anchor = (self.anchor - shift) / divisor + offset
+        return Spread(self.n, anchor, self.offset / divisor, self.squares / divisor / divisor)
+
+
+def anchors(tile: Floats) -> Floats:
+    """A typical, finite value from each row of the tile; 0 if it has none."""
+    if not tile.shape[1]:
+        return np.zeros(len(tile))
+    probe = np.sort(tile[:, :: max(1, tile.shape[1] // 7)], axis=1)
+    anchor = probe[:, probe.shape[1] // 2].copy()
+    for row in np.flatnonzero(~np.isfinite(anchor)):
+        finite = np.isfinite(tile[row])
+        anchor[row] = tile[row, finite.argmax()] if finite.any() else 0
+    return anchor
+
+
+def spread_of(tile: Floats) -> Spread:
+    """The moments of each row of the tile, which is overwritten."""
+    anchor = anchors(tile)
+    tile -= anchor[:, None]
+    n, sums = np.full(len(tile), float(tile.shape[1])), tile.sum(axis=1)
+    if np.isnan(sums).any():
+        gaps = np.isnan(tile)
+        np.putmask(tile, gaps, 0)
+        n, sums = n - np.count_nonzero(gaps, axis=1), tile.sum(axis=1)
+    return Spread.from_sums(n, anchor, sums, np.vecdot(tile, tile))
+
+
+def refuse_infinite(labels: Iterable[Label], unusable: Iterable[Any], user: str) -> None:
+    if culprits := [label for label, bad in zip(labels, unusable, strict=True) if bad]:
+        raise ValueError(
+            f"{user}: column {quoted(culprits)} holds infinity, or numbers too large to square. "
+            "Replace them with NaN to skip them, or leave the column out."
+        )
+
+
+class ColumnMoments(NamedTuple):
+    n_rows: int
+    spread: Spread
+
+
+@dataclass(frozen=True)
+class Moments(Statistic[ColumnMoments]):
+    name = "moments"
+    survives = Change.AFFINE
+    separable = True
+
+    def chunk(self, block: Block) -> ColumnMoments:
+        width = max(1, GROUP_CELLS // max(block.n_rows, 1))
+        groups = [self.columns[i : i + width] for i in range(0, len(self.columns) or 1, width)]
+        return self.join([ColumnMoments(block.n_rows, _spread(block, group)) for group in groups])
+
+    def merge(self, states: Sequence[ColumnMoments]) -> ColumnMoments:
+        spread = reduce(Spread.merged, (state.spread for state in states))
+        return ColumnMoments(sum(state.n_rows for state in states), spread)
+
+    def join(self, states: Sequence[ColumnMoments]) -> ColumnMoments:
+        fields = zip(*(state.spread for state in states), strict=True)
+        return ColumnMoments(states[0].n_rows, Spread(*map(np.concatenate, fields)))
+
+    def covers(self, wanted: Statistic[Any]) -> bool:
+        return isinstance(wanted, Moments) and set(wanted.columns) <= set(self.columns)
+
+    def derive(
+        self, source: Statistic[Any], result: Any, maps: Sequence[ColumnMap]
+    ) -> ColumnMoments:
+        spread: Spread = result.spread
+        if self.columns != source.columns:
+            wanted = positions(self.columns, source.columns)
+            spread = spread.each(lambda field: field[wanted])
+        for column_map in maps:
+            spread = spread.rescaled(*column_map.affine(self.columns))
+        return ColumnMoments(result.n_rows, spread)
+
+
+def _spread(block: Block, labels: Labels) -> Spread:
+    return reduce(Spread.merged, (spread_of(tile) for _, tile in block.tiles(labels)))

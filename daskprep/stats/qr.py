@@ -1,0 +1,94 @@
+"""The triangular factor of a tall matrix: its columns' norms and angles, in a small square."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+
+from daskprep.limits import check_matrix_columns
+from daskprep.stats.base import ColumnMap, Statistic, positions
+from daskprep.table import Block, Floats, Mask
+
+# Householder steps sweep a tile many times, so it should fit the second-level cache.
+TILE_CELLS = 100_000
+
+
+class Factor(NamedTuple):
+    r: Floats
+    """X = QR for the complete rows X. Column j is zero below row ``depth[j]``."""
+    depth: np.ndarray
+    n_rows: int
+    n_complete: int
+    gaps: np.ndarray
+    """By column, as are the rest."""
+    nonzero: Mask
+    """Whether it has a value other than zero in an *incomplete* row."""
+    infinite: Mask
+
+
+def _absorb(r: Floats, rows: Floats, triangular: bool = False) -> Floats:
+    """The factor of ``r`` stacked on ``rows``. Both are overwritten."""
+    if not rows.size:
+        return r
+    panel = min(len(r), 32, max(4, len(r) // 12))
+    return lapack.dtpqrt(len(r) if triangular else 0, panel, r, rows, 1, 1)[0]
+
+
+@dataclass(frozen=True)
+class TallQR(Statistic[Factor]):
+    """Unlike X'X, which squares the condition number, this resolves a residual of 1e-7."""
+
+    name = "QR factor"
+
+    def __post_init__(self) -> None:
+        check_matrix_columns(len(self.columns))
+
+    @property
+    def nbytes(self) -> int:
+        return 8 * len(self.columns) ** 2
+
+    def chunk(self, block: Block) -> Factor:
+        width = len(self.columns)
+        r, gaps = np.zeros((width, width), order="F"), np.zeros(width, dtype=np.int64)
+        nonzero, infinite = np.zeros((2, width), dtype=bool)
+        complete = block.complete(self.columns)
+        for rows, tile in block.tiles(self.columns, TILE_CELLS):
+            if not complete[rows].all():
+                left_out = tile.compress(~complete[rows], axis=1)
+                gaps += np.isnan(left_out).sum(axis=1)
+                nonzero |= (np.abs(left_out) > 0).any(axis=1)
+                tile = tile.compress(complete[rows], axis=1)
+            r = _absorb(r, tile.T)
+        if not np.isfinite(r.sum()):
+            infinite[:] = [np.isinf(block.numbers(c)[complete]).any() for c in self.columns]
+        n_complete = int(complete.sum())
+        return Factor(r, np.arange(width), block.n_rows, n_complete, gaps, nonzero, infinite)
+
+    def merge(self, states: Sequence[Factor]) -> Factor:
+        factors, depths, n_rows, n_complete, gaps, nonzero, infinite = zip(*states, strict=True)
+        r = reduce(
+            lambda r, more: _absorb(r, more.copy("F"), triangular=True),
+            factors[1:],
+            factors[0].copy("F"),
+        )
+        flags = np.any(nonzero, axis=0), np.any(infinite, axis=0)
+        return Factor(r, depths[0], sum(n_rows), sum(n_complete), np.sum(gaps, axis=0), *flags)
+
+    def covers(self, wanted: Statistic[Any]) -> bool:
+        return isinstance(wanted, TallQR) and set(wanted.columns) <= set(self.columns)
+
+    def derive(
+        self, source: Statistic[Any], result: Factor, maps: Sequence[ColumnMap]
+    ) -> Factor | None:
+        wanted = positions(self.columns, source.columns)
+        # A dropped column's gaps have cost rows, and its infinities have spoiled the rest.
+        if np.delete((result.gaps > 0) | result.infinite, wanted).any():
+            return None
+        r, depth, n_rows, n_complete, *by_column = result
+        by_column = [field[wanted] for field in by_column]
+        return Factor(r[:, wanted], depth[wanted], n_rows, n_complete, *by_column)

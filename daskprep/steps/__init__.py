@@ -1,0 +1,1 @@
+"""Steps, by family. Each learns from statistics and returns plain transforms."""

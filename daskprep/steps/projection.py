@@ -1,0 +1,151 @@
+"""Principal components."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from daskprep.engine.step import Outline, Transform
+from daskprep.stats.base import Statistic
+from daskprep.stats.covariance import Comoments, CompleteCovariance
+from daskprep.steps.method import Method
+from daskprep.steps.ties import exceeds
+from daskprep.table import Block, Floats, Label, Labels, Schema
+from daskprep.wording import counted, quoted
+
+# Loadings that agree this closely are tied; eigenvectors are less exact than correlations.
+LOADING_TOLERANCE = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Projection(Transform):
+    """Appends ``columns @ matrix``, and drops the columns other than those in ``keep``."""
+
+    columns: Labels
+    matrix: Floats
+    center: Floats
+    """The columns' means, which stand in for the discarded components when inverting."""
+    keep: Labels
+
+    prefix = ""
+
+    @property
+    def reads(self) -> Labels:
+        return self.columns
+
+    @property
+    def writes(self) -> Labels:
+        return tuple(f"{self.prefix}{i + 1}" for i in range(self.matrix.shape[1]))
+
+    def apply(self, block: Block) -> Block:
+        scores = _product(block, self.columns, self.matrix)
+        block = block.drop(set(self.columns).difference(self.keep))
+        return block.append(zip(self.writes, scores, strict=True))
+
+    def invert(self, block: Block) -> Block:
+        inverse = np.linalg.pinv(self.matrix)
+        restored = _product(block, self.writes, inverse)
+        restored += (self.center - self.center @ self.matrix @ inverse)[:, None]
+        lost = {c: row for c, row in zip(self.columns, restored, strict=True) if c not in self.keep}
+        return block.drop(self.writes).assign(lost)
+
+    def _kept_note(self, wildcard: str) -> list[tuple[str, str]]:
+        if len(self.keep) < len(self.columns):
+            return []
+        example = f"{{'spatialSign': ['{wildcard}']}}"
+        return [("", f"the inputs are kept; to sign only the components, use {example}")]
+
+
+def _product(block: Block, columns: Labels, matrix: np.ndarray) -> Floats:
+    product = np.empty((matrix.shape[1], block.n_rows))
+    for rows, tile in block.tiles(columns):
+        np.matmul(matrix.T, tile, out=product[:, rows])
+    return product
+
+
+@dataclass(frozen=True, eq=False)
+class PrincipalComponents(Projection):
+    variance: Floats
+    """The share of the variance of every component, also of those not kept."""
+
+    prefix = "PC"
+
+    def describe(self) -> list[tuple[str, str]]:
+        n_components = self.matrix.shape[1]
+        text = (
+            f"{counted(n_components, 'component')} of {counted(len(self.columns), 'column')}, "
+            f"with {self.variance[:n_components].sum():.1%} of the variance"
+        )
+        return [("pca", text), *self._kept_note("_PC_")]
+
+
+def fix_signs(vectors: Floats) -> Floats:
+    """Point each column so that its largest entry, or the first of several, is positive."""
+    size = np.abs(vectors)
+    leading = (size >= size.max(axis=0) * (1 - LOADING_TOLERANCE)).argmax(axis=0)
+    return vectors * np.sign(vectors[leading, np.arange(vectors.shape[1])])
+
+
+def principal_axes(comoments: Comoments) -> tuple[Floats, Floats]:
+    """The correlation's eigenvalues, largest first, and vectors with no weight on constants."""
+    varies = comoments.spread.squares > 0
+    correlation = comoments.correlation()
+    values, vectors = np.linalg.eigh(
+        correlation if varies.all() else correlation[varies][:, varies]
+    )
+    axes = np.zeros((len(varies), len(values)))
+    axes[varies] = vectors[:, ::-1]
+    return np.maximum(values[::-1], 0), fix_signs(axes)
+
+
+def refuse_too_few_rows(n_rows: int, least: int, gappy: frozenset[Label], user: str) -> None:
+    if n_rows < least:
+        cause = f" Columns with gaps: {quoted(sorted(gappy, key=str))}." if gappy else ""
+        advice = "Drop those with most gaps, or impute in an earlier step of a Recipe."
+        raise ValueError(
+            f"{user} learns from the complete rows, and there are {n_rows or 'no'} complete rows "
+            f"(n_samples={n_rows}).{cause} {advice if gappy else 'Fit on more rows.'}"
+        )
+
+
+@dataclass(frozen=True)
+class Rotation(Method):
+    """A method that replaces its columns by components."""
+
+    keep: Labels
+
+    def outline(self, schema: Schema) -> Outline:
+        return Outline(drops=tuple(set(self.columns).difference(self.keep)), open=True)
+
+    def kept(self, columns: Labels) -> Labels:
+        keep = set(self.keep)
+        return tuple(label for label in columns if label in keep)
+
+
+@dataclass(frozen=True)
+class PCA(Rotation):
+    thresh: float
+    n_components: int | None
+
+    title = "pca"
+
+    def statistics(self, schema: Schema, columns: Labels) -> list[Statistic[Any]]:
+        return [CompleteCovariance(columns, guards=schema.predictors)]
+
+    def fit(self, schema: Schema, columns: Labels, *results: Any) -> Transform:
+        comoments: Comoments = results[0]
+        comoments.check_finite(columns, self.title)
+        refuse_too_few_rows(comoments.n_rows, 2, comoments.gappy, self.title)
+        spread = comoments.spread
+        if not spread.squares.any():
+            raise ValueError(
+                f"pca: every column is constant on the complete rows: {quoted(columns)}. "
+                "There is nothing to rotate; leave pca out."
+            )
+        values, axes = principal_axes(comoments)
+        shares = values / values.sum()
+        enough = max(2, 1 + np.count_nonzero(exceeds(self.thresh, shares.cumsum())))
+        rotation = axes[:, : min(self.n_components or enough, comoments.n_rows)].copy()
+        return PrincipalComponents(columns, rotation, spread.mean, self.kept(columns), shares)

@@ -1,0 +1,7 @@
+"""Columns, blocks and schemas: what every other layer works on."""
+
+from daskprep.table.block import Block, BlockReader
+from daskprep.table.columns import Column, Floats, Kind, Label, Labels, Mask
+from daskprep.table.schema import Schema
+
+__all__ = ["Block", "BlockReader", "Column", "Floats", "Kind", "Label", "Labels", "Mask", "Schema"]

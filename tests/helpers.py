@@ -1,0 +1,57 @@
+"""Ways to lay a table out, and to watch it being read."""
+
+import tempfile
+from collections import Counter
+from itertools import pairwise
+from pathlib import Path
+
+import dask
+import dask.dataframe as dd
+import numpy as np
+
+
+def cut(frame, edges):
+    """A Dask frame split at these rows, with its dtypes as they are."""
+    parts = [frame.iloc[a:b] for a, b in pairwise([0, *edges, len(frame)])]
+    with dask.config.set({"dataframe.convert-string": False}):
+        return dd.from_delayed([dask.delayed(part) for part in parts], meta=frame.iloc[:0])
+
+
+def uneven(frame):
+    """Partitions of one row, no rows, a third and the rest."""
+    return cut(frame, [1, 1, max(1, len(frame) // 3)])
+
+
+def shuffled_cuts(frame, seed):
+    rng = np.random.default_rng(seed)
+    return cut(frame, np.sort(rng.integers(0, len(frame) + 1, rng.integers(0, 12))))
+
+
+LAYOUTS = {"pandas": lambda frame: frame, "single": lambda frame: cut(frame, []), "uneven": uneven}
+
+
+def collect(result):
+    return result.compute() if dask.is_dask_collection(result) else result
+
+
+class Watched:
+    """A Dask frame that logs each read of a partition to a file, from any process."""
+
+    def __init__(self, frame, n_partitions=4):
+        self._folder = tempfile.TemporaryDirectory()
+        self._log = log = Path(self._folder.name, "reads")
+        log.touch()
+        self.n_partitions = n_partitions
+        edges = np.linspace(0, len(frame), n_partitions + 1).astype(int)
+
+        def read(number):
+            with log.open("a") as file:
+                file.write(f"{number}\n")
+            return frame.iloc[edges[number] : edges[number + 1]]
+
+        self.frame = dd.from_map(read, range(n_partitions), meta=frame.iloc[:0])
+
+    @property
+    def scans(self):
+        """How many times the most-read partition has been read."""
+        return max(Counter(self._log.read_text().split()).values(), default=0)
