@@ -1,0 +1,192 @@
+"""Recipes as YAML. See docs/recipes.md."""
+
+from __future__ import annotations
+
+import inspect
+import os
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import fsspec
+import numpy as np
+import yaml
+
+from daskprep.estimator import Estimator
+from daskprep.recipe import Recipe
+from daskprep.saveable import Saveable
+from daskprep.wording import plain, quoted, suggestion
+
+MAX_BYTES = 2**20
+MAX_VALUES = 10**6
+"""Counted with every alias written out."""
+
+# PyYAML follows YAML 1.1, in which no is false, 010 is 8, 1:30 is 90 and 1e-3 is text.
+_NOT_TEXT = {
+    "null": r"~|null|Null|NULL|",
+    "bool": r"true|True|TRUE|false|False|FALSE",
+    "int": r"[-+]?(0|[1-9](_?[0-9])*)",
+    "float": r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))([eE][-+]?[0-9]+)?|[-+]?\.inf|\.nan",
+}
+
+
+class _Loader(yaml.SafeLoader):
+    yaml_implicit_resolvers = {}  # noqa: RUF012
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        event = self.peek_event()
+        if tag := getattr(event, "tag", None):
+            problem = f"a recipe takes no tags, such as {tag!r}"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
+        return super().compose_node(parent, index)
+
+    def construct_document(self, node: yaml.Node) -> Any:
+        pending = [node]
+        for item in pending:
+            if isinstance(item, yaml.MappingNode):
+                pending.extend(part for pair in item.value for part in pair)
+            elif isinstance(item, yaml.SequenceNode):
+                pending.extend(item.value)
+            if len(pending) > MAX_VALUES:
+                raise ValueError(f"its aliases come to over {MAX_VALUES:,} values, the limit.")
+        return super().construct_document(node)
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        mapping, seen = super().construct_mapping(node, deep), set()
+        for key_node, _ in node.value:
+            if (key := self.construct_object(key_node)) in seen:
+                problem = f"{key!r} is given twice"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key_node.start_mark)
+            seen.add(key)
+        return mapping
+
+
+class _Dumper(yaml.SafeDumper):
+    """Quotes text that either we or a YAML 1.1 reader would take for something else."""
+
+
+for _tag, _pattern in _NOT_TEXT.items():
+    for _kind in (_Loader, _Dumper):
+        _kind.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"({_pattern})$"), None)
+
+
+def read_recipe(path: str | os.PathLike[str]) -> Recipe:
+    """An unfitted ``Recipe`` from a YAML file. Nothing in the file is run as code.
+
+    The file lists ``steps``, each the name of an estimator with its options.
+    """
+    filesystem, source = fsspec.url_to_fs(os.fspath(path))
+    if not filesystem.isfile(source):
+        raise FileNotFoundError(f"There is no recipe file at {path}.")
+    with filesystem.open(source) as file:
+        content = file.read(MAX_BYTES + 1)
+    try:
+        if len(content) > MAX_BYTES:
+            raise ValueError(f"it is over {MAX_BYTES:,} bytes, the limit.")
+        return _build(Recipe, yaml.load(content.decode(), _Loader))
+    except yaml.MarkedYAMLError as error:
+        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
+        problem = f"{line}{error.problem}."
+    except UnicodeDecodeError:
+        problem = "it is not UTF-8 text. Save it as UTF-8."
+    except RecursionError:
+        problem = "it is nested too deeply."
+    except (yaml.YAMLError, ValueError) as error:
+        problem = str(error)
+    raise ValueError(f"Cannot read the recipe {path}: {plain(problem)}")
+
+
+def _estimators() -> dict[str, type[Estimator]]:
+    return {
+        name: kind
+        for name, kind in sorted(Saveable.known.items())
+        if issubclass(kind, Estimator) and kind is not Estimator and not name.startswith("_")
+    }
+
+
+def _build(kind: type[Estimator], given: Any) -> Any:
+    """``given`` holds the options by name, or is the value of the first one."""
+    known, name = inspect.signature(kind).parameters, kind.__name__
+    if isinstance(given, dict):
+        options = dict(given)
+    else:
+        options = {} if given is None else {next(iter(known), ""): given}
+    for key, value in options.items():
+        if key not in known:
+            raise ValueError(f"{name} has no option {key!r}. {suggestion(key, known, 'Options')}")
+        # Any text would pass for true, "no" included.
+        if isinstance(known[key].default, bool) and not isinstance(value, bool):
+            raise ValueError(f"{key} must be true or false, not {value!r}.")
+    required = [key for key, option in known.items() if option.default is option.empty]
+    if absent := [key for key in required if key not in options]:
+        raise ValueError(f"{name} needs {quoted(absent)}.")
+    if kind is Recipe:
+        if not isinstance(options["steps"], list) or not options["steps"]:
+            raise ValueError("steps must be a list, with lines such as '- PreProcess: [nzv]'.")
+        options["steps"] = [_step(i, entry) for i, entry in enumerate(options["steps"], 1)]
+    return kind(**options)
+
+
+def _step(number: int, entry: Any) -> Estimator:
+    entry = {entry: None} if isinstance(entry, str) else entry
+    if not isinstance(entry, dict) or len(entry) != 1:
+        raise ValueError(
+            f"step {number} must be one name, with its options indented further than the name."
+        )
+    [(name, given)], kinds = entry.items(), _estimators()
+    try:
+        if name not in kinds:
+            raise ValueError(f"there is no step {name!r}. {suggestion(name, kinds, 'Steps')}")
+        return _build(kinds[name], given)
+    except ValueError as error:
+        raise ValueError(f"step {number}: {error}") from None
+
+
+def recipe_yaml(recipe: Estimator) -> str:
+    """The text that ``read_recipe`` reads: the steps, and those options that are not defaults.
+
+    Examples
+    --------
+    >>> print(recipe_yaml(dp.Recipe([dp.PreProcess(["nzv", "corr"], cutoff=0.8)])))
+    steps:
+    - PreProcess:
+        method: [nzv, corr]
+        cutoff: 0.8
+    """
+    options = _options(recipe if isinstance(recipe, Recipe) else Recipe([recipe]))
+    return yaml.dump(options, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)
+
+
+def _represent_list(dumper: _Dumper, items: list[Any]) -> yaml.Node:
+    on_one_line = not any(isinstance(item, dict) for item in items)
+    return dumper.represent_sequence("tag:yaml.org,2002:seq", items, flow_style=on_one_line)
+
+
+_Dumper.add_representer(list, _represent_list)
+
+
+def _options(estimator: Estimator) -> dict[str, Any]:
+    options = {}
+    for key, option in inspect.signature(type(estimator)).parameters.items():
+        where = f"{estimator.title}.{key}"
+        value = _as_data(getattr(estimator, key), where)
+        if option.default is option.empty or value != _as_data(option.default, where):
+            options[key] = value
+    return options
+
+
+def _as_data(value: Any, where: str) -> Any:
+    match value:
+        case np.dtype() | type() if value in (np.float32, np.float64, float):
+            return np.dtype(value).name
+        case _ if hasattr(value, "tolist") and not callable(value):
+            return _as_data(value.tolist(), where)
+        case None | bool() | int() | float() | str():
+            return value
+        case list() | tuple() | range():
+            return [_as_data(item, where) for item in value]
+        case Mapping():
+            return {_as_data(k, where): _as_data(v, f"{where}[{k!r}]") for k, v in value.items()}
+        case Estimator():
+            return {value.saved_name(): _options(value)}
+    raise ValueError(f"Cannot write {where}: a recipe file holds data, not {value!r}.")
