@@ -1,3 +1,5 @@
-"""clusters."""
+"""Dask clusters described in YAML."""
 
-__all__: list[str] = []
+from daskprep.clusters.config import cluster
+
+__all__ = ["cluster"]

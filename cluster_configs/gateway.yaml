@@ -1,0 +1,8 @@
+# A Dask Gateway server. Needs the "gateway" extra.
+kind: gateway
+address: https://gateway.example.org
+auth: jupyterhub # or basic, or kerberos
+n_workers: 8
+options: # your server defines these; choose an environment that has daskprep
+  worker_cores: 2
+  worker_memory: 4

@@ -1,0 +1,55 @@
+"""A cluster from a Dask Gateway server."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Mapping
+from contextlib import ExitStack
+from functools import partial
+from typing import Any
+
+from daskprep.clusters.kind import Kind
+from daskprep.clusters.settings import Section, count, matching, word
+from daskprep.options import check_choice
+from daskprep.wording import counted, quoted
+
+
+def _server_options(key: str, value: Any) -> None:
+    if not isinstance(value, Mapping) or not all(
+        isinstance(name, str) and isinstance(item, str | int | float)
+        for name, item in value.items()
+    ):
+        raise ValueError(f"{key} must map the server's option names to text or numbers.")
+
+
+class Gateway(Kind):
+    name = "gateway"
+    keys = Section(
+        {
+            "address": matching(r"https?://\S+", "a URL"),
+            "proxy_address": word,
+            # dask-gateway imports any other name.
+            "auth": partial(check_choice, choices=("basic", "jupyterhub", "kerberos")),
+            "n_workers": count,
+            "options": _server_options,
+        },
+        required=("n_workers",),
+    )
+
+    def rehearse(self) -> str:
+        # The server's options travel as keywords, beside the class's own, such as auth.
+        reserved = inspect.signature(self.library("dask_gateway").GatewayCluster).parameters
+        if clashes := [name for name in self.settings.get("options", {}) if name in reserved]:
+            raise ValueError(f"options cannot hold {quoted(clashes)}: it is not the server's.")
+        server = self.settings.get("address", "the gateway in Dask's configuration")
+        return (
+            f"It would ask {server} for {counted(self.settings['n_workers'], 'worker')}. "
+            "Only the server can check the names under options."
+        )
+
+    def start(self, stack: ExitStack) -> Any:
+        options = dict(self.settings)
+        n_workers, server_options = options.pop("n_workers"), options.pop("options", {})
+        cluster = self.library("dask_gateway").GatewayCluster(**options, **server_options)
+        cluster.scale(n_workers)
+        return self.connect(stack, cluster)
