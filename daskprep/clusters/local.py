@@ -38,7 +38,8 @@ class Local(Kind):
             # The scheduler serves HTTP even without a dashboard, by default on every interface.
             dashboard_address=f"{LOOPBACK}:{dashboard_port or 0}",
             scheduler_kwargs={"dashboard": dashboard_port is not None},
-            silence_logs=logging.ERROR,
+            # A failing task raises in the client; the workers need not print it as well.
+            silence_logs=logging.CRITICAL,
             preload=[__name__],
             **options,
         )
