@@ -1,3 +1,9 @@
-"""features."""
+"""Splitting rows, and making columns from text, levels, gaps and dates."""
 
-__all__: list[str] = []
+from daskprep.features.dates import DateParts
+from daskprep.features.drop import Drop
+from daskprep.features.flags import FlagMissing
+from daskprep.features.levels import FillLevels, PoolRare
+from daskprep.features.text import TextFeatures
+
+__all__ = ["DateParts", "Drop", "FillLevels", "FlagMissing", "PoolRare", "TextFeatures"]
