@@ -3,6 +3,7 @@
 from importlib.metadata import version
 
 from daskprep import accessor as accessor
+from daskprep.classdist import ClassDist
 from daskprep.clusters import *  # noqa: F403
 from daskprep.diagnostics import (
     correlation,
@@ -23,6 +24,7 @@ from daskprep.reporting import *  # noqa: F403
 __version__ = version("daskprep")
 
 __all__ = [
+    "ClassDist",
     "PreProcess",
     "Recipe",
     "correlation",

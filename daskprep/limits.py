@@ -21,3 +21,11 @@ def check_classes(n_classes: int, outcome: object) -> None:
             f"The outcome {outcome!r} has more than {MAX_CLASSES:,} classes, which is the limit. "
             "If it is a quantity, make it numeric; otherwise merge its rare classes."
         )
+
+
+def check_class_matrices(n_classes: int, n_columns: int) -> None:
+    if n_classes * n_columns**2 > MAX_MATRIX_COLUMNS**2:
+        raise ValueError(
+            f"A covariance of {n_columns:,} columns for each of {n_classes:,} classes is past the "
+            f"limit of {MAX_MATRIX_COLUMNS**2:,} entries. Use fewer columns or fewer classes."
+        )

@@ -12,8 +12,13 @@ from daskprep.engine.source import Source
 from daskprep.engine.step import Step, Together
 from daskprep.estimator import Estimator
 from daskprep.options import check_choice, check_number
-from daskprep.steps import filters, projection, scaling
+from daskprep.steps import filters, power, projection, scaling
+from daskprep.steps.ica import ICA
+from daskprep.steps.impute_bag import BagImpute
+from daskprep.steps.impute_knn import KnnImpute
+from daskprep.steps.impute_median import MedianFill, MedianImpute
 from daskprep.steps.method_rules import IMPUTERS, METHODS, assign_columns
+from daskprep.steps.spatial_sign import SpatialSign
 from daskprep.table import Label, Labels, Schema
 
 
@@ -132,6 +137,8 @@ class PreProcess(Estimator):
         plan = assign_columns(self.method, schema)
         keep, na_remove = plan.get("keep", ()), bool(self.na_remove)
         bounds = float(self.range_bounds[0]), float(self.range_bounds[1])
+        rotated = {*plan.get("pca", ()), *plan.get("ica", ())}
+        sample = {"sample_rows": self.sample_rows, "seed": self.random_state}
         makers: dict[str, Callable[[Labels], Step]] = {
             "remove": filters.Remove,
             "zv": lambda c: filters.ZeroVariance(c, na_remove),
@@ -139,10 +146,19 @@ class PreProcess(Estimator):
             "conditionalX": filters.ConditionalX,
             "corr": lambda c: filters.Correlation(c, self.cutoff),
             "linearCombo": filters.LinearCombo,
+            "invHyperbolicSine": power.Asinh,
+            "BoxCox": lambda c: power.BoxCox(c, self.num_unique, self.fudge, na_remove),
+            "YeoJohnson": lambda c: power.YeoJohnson(c, self.num_unique),
+            "expoTrans": lambda c: power.Exponential(c, self.num_unique),
             "center": lambda c: scaling.Center(c, na_remove),
             "scale": lambda c: scaling.Scale(c, na_remove),
             "range": lambda c: scaling.Range(c, bounds, na_remove),
+            "knnImpute": lambda c: KnnImpute(c, self.k, self.knn_summary, **sample),
+            "bagImpute": lambda c: BagImpute(c, self.allow_parallel, **sample),
+            "medianImpute": MedianImpute,
             "pca": lambda c: projection.PCA(c, keep, self.thresh, self.pca_comp),
+            "ica": lambda c: ICA(c, keep, self.n_comp, **sample),
+            "spatialSign": lambda c: SpatialSign(c, (*set(schema.labels) - rotated, *keep)),
         }
         steps = {name: makers[name](plan[name]) for name in ("remove", *METHODS) if name in plan}
         # caret's fit never imputes: the rotations learn from the columns as the imputers do.
@@ -160,7 +176,7 @@ class PreProcess(Estimator):
                 check_number(name, getattr(self, name), 1, whole=True)
         for name in ("k", "num_unique", "sample_rows"):
             check_number(name, getattr(self, name), 1, whole=True)
-        check_number("random_state", self.random_state, 0, whole=True)
+        check_number("random_state", self.random_state, 0, 2**32 - 1, whole=True)
         check_choice("knn_summary", self.knn_summary, ("mean", "median"))
         bounds = np.asarray(self.range_bounds)
         is_pair = bounds.shape == (2,) and bounds.dtype.kind in "iuf"
@@ -189,6 +205,14 @@ class PreProcess(Estimator):
     @property
     def std_(self) -> pd.Series:
         return self._by_column(scaling.Scaled, "std")
+
+    @property
+    def median_(self) -> pd.Series:
+        return self._by_column(MedianFill, "median")
+
+    @property
+    def lambdas_(self) -> pd.Series:
+        return self._by_column(power.PowerMap, "lambdas")
 
     @property
     def ranges_(self) -> pd.DataFrame:

@@ -17,6 +17,8 @@ from daskprep.wording import counted, quoted
 
 # Loadings that agree this closely are tied; eigenvectors are less exact than correlations.
 LOADING_TOLERANCE = 1e-9
+RANK_TOLERANCE = 1e-12
+"""An eigenvalue under this share of the largest is rounding, not a direction."""
 
 
 @dataclass(frozen=True, eq=False)

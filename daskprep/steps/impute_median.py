@@ -1,0 +1,48 @@
+"""Filling gaps with the median."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from daskprep.engine.step import ColumnTransform, Transform
+from daskprep.stats.base import Change, Statistic
+from daskprep.stats.quantiles import Quantiles
+from daskprep.steps.method import Method, describe_columns
+from daskprep.table import Floats, Labels, Schema
+from daskprep.wording import quoted, warn
+
+
+@dataclass(frozen=True, eq=False)
+class MedianFill(ColumnTransform):
+    median: Floats
+
+    def forward(self, position: int, values: Floats) -> Floats:
+        gaps = np.flatnonzero(np.isnan(values))
+        if len(gaps):
+            values = values.copy()
+            values[gaps] = self.median[position]
+        return values
+
+    def backward(self, position: int, values: Floats) -> Floats:
+        return values
+
+    def describe(self) -> list[tuple[str, str]]:
+        return [("medianImpute", describe_columns(self.columns))]
+
+
+@dataclass(frozen=True)
+class MedianImpute(Method):
+    title = "medianImpute"
+    change = Change.OTHER
+
+    def statistics(self, schema: Schema, columns: Labels) -> list[Statistic[Any]]:
+        return [Quantiles(columns, (0.5,))]
+
+    def fit(self, schema: Schema, columns: Labels, *results: Any) -> Transform:
+        medians = np.array([results[0][label].values[0] for label in columns])
+        if empty := [c for c, median in zip(columns, medians, strict=True) if np.isnan(median)]:
+            warn(f"medianImpute: column {quoted(empty)} has no values, and is filled with 0.")
+        return MedianFill(columns, np.where(np.isnan(medians), 0, medians))

@@ -1,0 +1,253 @@
+"""Transforms that make a column more nearly normal: asinh, Box-Cox, Yeo-Johnson and Manly's."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from daskprep.engine.step import ColumnTransform, Transform
+from daskprep.stats.base import Change, Statistic
+from daskprep.stats.distinct import Distinct
+from daskprep.stats.extremes import Extent, Extremes
+from daskprep.stats.moments import refuse_infinite
+from daskprep.stats.quadrature import Points, Quadrature, signed_log
+from daskprep.steps.method import Method, describe_columns
+from daskprep.steps.scaling import refuse_gaps
+from daskprep.table import Floats, Label, Labels, Schema
+from daskprep.wording import listed, quoted, warn
+
+# So small that _grow and _shrink return their input, and a power of two, so exactly.
+NO_POWER = 2.0**-100
+YEO_JOHNSON_BOUND = 3
+YEO_JOHNSON_SNAP = 0.001
+EXPONENTIAL_BOUND = 4
+
+
+def _grow(values: Floats, power: Any) -> Floats:
+    """``(exp(power * x) - 1) / power``: each transform here is this, on some scale of x."""
+    grown = values * power
+    return np.divide(np.expm1(grown, out=grown), power, out=grown)
+
+
+def _shrink(values: Floats, power: Any) -> Floats:
+    return np.log1p(values * power) / power
+
+
+def _variance(values: Floats, weights: Floats) -> float:
+    return float(weights @ (values - weights @ values) ** 2)
+
+
+def _likelihood(values: Floats, weights: Floats, power: float) -> float:
+    """Per row and up to a constant, for ``_grow``. The weights add to 1.
+
+    Shifting the values leaves it unchanged, so they are shifted to where nothing overflows.
+    """
+    shifted = values - (values.max() if power > 0 else values.min())
+    spread = _variance(_grow(shifted, power or NO_POWER), weights) / _variance(shifted, weights)
+    return float(power * (weights @ shifted) - np.log(spread) / 2)
+
+
+def _two_sided_likelihood(logs: Floats, weights: Floats, power: float) -> float:
+    if logs.min() >= 0:
+        return _likelihood(logs, weights, power)
+    if logs.max() <= 0:
+        return _likelihood(-logs, weights, 2 - power)
+    powers = np.where(logs < 0, power - 2 or NO_POWER, power or NO_POWER)
+    excess = max((logs * powers).max() - 300, 0)
+    # Past where squares overflow, the constant term is lost in rounding anyway.
+    grown = np.exp(logs * powers - excess) / powers if excess else _grow(logs, powers)
+    return float(power * (weights @ logs) - excess - np.log(_variance(grown, weights)) / 2)
+
+
+def _maximise(likelihood: Callable[[float], float], bound: float, tolerance: float) -> float:
+    options = {"xatol": tolerance, "maxiter": 2000}
+    found = minimize_scalar(lambda p: -likelihood(p), bounds=(-bound, bound), options=options)
+    return float(found.x)
+
+
+@dataclass(frozen=True, eq=False)
+class AsinhMap(ColumnTransform):
+    change = Change.MONOTONE
+
+    def forward(self, position: int, values: Floats) -> Floats:
+        return np.arcsinh(values)
+
+    def backward(self, position: int, values: Floats) -> Floats:
+        return np.sinh(values)
+
+    def describe(self) -> list[tuple[str, str]]:
+        return [(Asinh.title, describe_columns(self.columns))]
+
+
+@dataclass(frozen=True, eq=False)
+class PowerMap(ColumnTransform):
+    lambdas: Floats
+
+    title: ClassVar[str]
+    change = Change.MONOTONE
+
+    def describe(self) -> list[tuple[str, str]]:
+        pairs = (f"{c} {power:.3g}" for c, power in zip(self.columns, self.lambdas, strict=True))
+        return [(self.title, f"lambda: {listed(pairs, 6)}" if self.columns else "no columns")]
+
+
+@dataclass(frozen=True, eq=False)
+class BoxCoxMap(PowerMap):
+    fudge: float
+
+    title = "BoxCox"
+
+    def _power(self, position: int) -> float | None:
+        power = self.lambdas[position]
+        if -self.fudge < power < self.fudge or power == 0:
+            return NO_POWER
+        return None if 1 - self.fudge < power < 1 + self.fudge else power
+
+    def forward(self, position: int, values: Floats) -> Floats:
+        power = self._power(position)
+        if power == NO_POWER:
+            return np.log(values)
+        return values if power is None else _grow(np.log(values), power)
+
+    def backward(self, position: int, values: Floats) -> Floats:
+        power = self._power(position)
+        return values if power is None else np.exp(_shrink(values, power))
+
+
+@dataclass(frozen=True, eq=False)
+class YeoJohnsonMap(PowerMap):
+    title = "YeoJohnson"
+
+    def _powers(self, position: int, values: Floats) -> Any:
+        above, below = (
+            NO_POWER if abs(power) < YEO_JOHNSON_SNAP else power
+            for power in (self.lambdas[position], self.lambdas[position] - 2)
+        )
+        is_negative = values < 0
+        return np.where(is_negative, below, above) if is_negative.any() else above
+
+    def forward(self, position: int, values: Floats) -> Floats:
+        return _grow(signed_log(values), self._powers(position, values))
+
+    def backward(self, position: int, values: Floats) -> Floats:
+        logs = _shrink(values, self._powers(position, values))
+        return np.copysign(np.expm1(np.abs(logs)), logs)
+
+
+@dataclass(frozen=True, eq=False)
+class ExponentialMap(PowerMap):
+    title = "expoTrans"
+
+    def forward(self, position: int, values: Floats) -> Floats:
+        return _grow(values, self.lambdas[position] or NO_POWER)
+
+    def backward(self, position: int, values: Floats) -> Floats:
+        return _shrink(values, self.lambdas[position] or NO_POWER)
+
+
+@dataclass(frozen=True)
+class Asinh(Method):
+    title = "invHyperbolicSine"
+    change = Change.MONOTONE
+
+    def fit(self, schema: Schema, columns: Labels, *results: Any) -> Transform:
+        return AsinhMap(columns)
+
+
+@dataclass(frozen=True)
+class Power(Method):
+    """Chooses each column's lambda by maximum likelihood over all its rows."""
+
+    num_unique: int
+
+    scale: ClassVar[Literal["linear", "log", "signed log"]]
+    change = Change.MONOTONE
+
+    def choose(self, values: Floats, weights: Floats, extent: Extent) -> float | None:
+        """Lambda, or None to leave the column alone."""
+        raise NotImplementedError
+
+    def build(self, columns: Labels, lambdas: Floats, extents: dict[Label, Extent]) -> Transform:
+        raise NotImplementedError
+
+    def statistics(self, schema: Schema, columns: Labels) -> list[Statistic[Any]]:
+        return [
+            Quadrature(columns, self.scale),
+            Extremes(columns),
+            Distinct(columns, self.num_unique),
+        ]
+
+    def fit(self, schema: Schema, columns: Labels, *results: Any) -> Transform:
+        points: dict[Label, Points]
+        points, extents, distinct = results
+        refuse_infinite(columns, (np.isinf(extents[c][:2]).any() for c in columns), self.title)
+        lambdas = {}
+        for label, (values, weights) in points.items():
+            if len(distinct[label].values) >= self.num_unique and len(values) and np.ptp(values):
+                power = self.choose(values, weights / weights.sum(), extents[label])
+                if power is not None:
+                    lambdas[label] = power
+        return self.build(tuple(lambdas), np.array(list(lambdas.values())), extents)
+
+
+@dataclass(frozen=True)
+class BoxCox(Power):
+    fudge: float
+    na_remove: bool
+
+    title = BoxCoxMap.title
+    scale = "log"
+
+    def choose(self, values: Floats, weights: Floats, extent: Extent) -> float | None:
+        if extent.low <= 0:
+            return None
+        # Computed just so: the grid's rounding decides which lambdas the fudge catches.
+        grid = [-2 + 0.1 * i for i in range(41)]
+        return max(grid, key=lambda power: _likelihood(values, weights, power))
+
+    def build(self, columns: Labels, lambdas: Floats, extents: dict[Label, Extent]) -> Transform:
+        if not self.na_remove:
+            refuse_gaps(tuple(c for c, extent in extents.items() if extent.has_gaps), self.title)
+        fitted = BoxCoxMap(columns, lambdas, self.fudge)
+        if flat := [c for c in columns if not np.ptp(fitted.map(c, np.array(extents[c][:2])))]:
+            warn(
+                f"BoxCox: column {quoted(flat)} is so far from zero that its transform rounds to "
+                "a constant, as it does in caret. Leave it out of BoxCox."
+            )
+        return fitted
+
+
+@dataclass(frozen=True)
+class YeoJohnson(Power):
+    title = YeoJohnsonMap.title
+    scale = "signed log"
+
+    def choose(self, values: Floats, weights: Floats, extent: Extent) -> float | None:
+        bound = YEO_JOHNSON_BOUND
+        power = _maximise(lambda power: _two_sided_likelihood(values, weights, power), bound, 1e-7)
+        return power if abs(power) < bound - YEO_JOHNSON_SNAP else None
+
+    def build(self, columns: Labels, lambdas: Floats, extents: dict[Label, Extent]) -> Transform:
+        return YeoJohnsonMap(columns, lambdas)
+
+
+@dataclass(frozen=True)
+class Exponential(Power):
+    title = ExponentialMap.title
+    scale = "linear"
+
+    def choose(self, values: Floats, weights: Floats, extent: Extent) -> float | None:
+        width = extent.high - extent.low
+        unit = (values - values[weights.argmax()]) / width
+        power = _maximise(
+            lambda power: _likelihood(unit, weights, power), EXPONENTIAL_BOUND * width, 1e-7
+        )
+        ends = _grow(np.array(extent[:2]), power / width or NO_POWER)
+        return power / width if np.isfinite(ends).all() and ends[0] < ends[1] else None
+
+    def build(self, columns: Labels, lambdas: Floats, extents: dict[Label, Extent]) -> Transform:
+        return ExponentialMap(columns, lambdas)

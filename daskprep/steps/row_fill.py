@@ -1,0 +1,38 @@
+"""Filling a row's gaps from the rest of that row."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from daskprep.engine.step import Transform
+from daskprep.table import Block, Floats, Labels
+
+
+@dataclass(frozen=True, eq=False)
+class RowFill(Transform):
+    columns: Labels
+
+    @abstractmethod
+    def fill(self, rows: Block) -> Floats:
+        """``rows.matrix(self.columns)`` with its gaps filled. Every row has one."""
+
+    @property
+    def reads(self) -> Labels:
+        return self.columns
+
+    @property
+    def writes(self) -> Labels:
+        return self.columns
+
+    def apply(self, block: Block) -> Block:
+        matrix = block.matrix(self.columns)
+        gappy = np.flatnonzero(np.isnan(matrix).sum(axis=0))
+        if len(gappy):
+            matrix[:, gappy] = self.fill(block.select(self.reads).take(gappy))
+        return block.assign(dict(zip(self.columns, matrix, strict=True)))
+
+    def invert(self, block: Block) -> Block:
+        return block

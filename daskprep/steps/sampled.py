@@ -1,0 +1,37 @@
+"""What the methods that learn from rows, rather than sums, have in common."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from daskprep.stats.base import Statistic
+from daskprep.stats.moments import refuse_infinite
+from daskprep.stats.sample import RowSample, Sample
+from daskprep.steps.method import Method
+from daskprep.steps.projection import refuse_too_few_rows
+from daskprep.table import Floats, Labels, Schema
+from daskprep.wording import counted
+
+
+@dataclass(frozen=True)
+class Sampled(Method):
+    sample_rows: int = field(kw_only=True)
+    seed: int = field(kw_only=True)
+
+    def statistics(self, schema: Schema, columns: Labels) -> list[Statistic[Any]]:
+        return [RowSample(columns, self.sample_rows, self.seed, guards=schema.predictors)]
+
+    def matrix(self, sample: Sample, columns: Labels, least_rows: int) -> Floats:
+        """The sample with one row per column."""
+        refuse_too_few_rows(sample.n_eligible, least_rows, sample.gappy, self.title)
+        matrix = sample.rows.matrix(columns)
+        refuse_infinite(columns, np.isinf(matrix).sum(axis=1), self.title)
+        return matrix
+
+
+def describe_sample(n_rows: int, n_eligible: int, noun: str = "complete row") -> str:
+    whole = counted(n_eligible, noun)
+    return f"all {whole}" if n_rows == n_eligible else f"a sample of {n_rows:,} of {whole}"

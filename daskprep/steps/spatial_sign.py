@@ -1,0 +1,68 @@
+"""Projecting each row onto the unit sphere."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from daskprep.engine.step import Outline, Transform
+from daskprep.stats.base import Change
+from daskprep.steps.method import Method, describe_columns
+from daskprep.table import Block, Labels, Schema
+
+_COMPONENTS = {"_PC_": re.compile(r"PC\d+"), "_IC_": re.compile(r"ICA\d+")}
+
+
+@dataclass(frozen=True, eq=False)
+class UnitRows(Transform):
+    columns: Labels
+
+    @property
+    def reads(self) -> Labels:
+        return self.columns
+
+    @property
+    def writes(self) -> Labels:
+        return self.columns
+
+    def apply(self, block: Block) -> Block:
+        signs = np.empty((len(self.columns), block.n_rows))
+        for rows, tile in block.tiles(self.columns):
+            squares = np.einsum("ij,ij->j", tile, tile)
+            gappy = np.flatnonzero(np.isnan(squares))
+            squares[gappy] = np.nansum(tile[:, gappy] ** 2, axis=0)
+            norms = np.sqrt(squares)
+            np.divide(tile, norms, out=signs[:, rows])
+            signs[:, rows][:, norms <= np.finfo(float).eps] = 0
+        return block.assign(dict(zip(self.columns, signs, strict=True)))
+
+    def describe(self) -> list[tuple[str, str]]:
+        return [("spatialSign", describe_columns(self.columns))]
+
+
+@dataclass(frozen=True)
+class SpatialSign(Method):
+    """Its columns may include the wildcards."""
+
+    not_components: Labels
+    """Input columns that reach this step, whatever they are called."""
+
+    title = "spatialSign"
+
+    def inputs(self, schema: Schema) -> Labels:
+        patterns = [pattern for card, pattern in _COMPONENTS.items() if card in self.columns]
+        old = set(self.not_components)
+        new = [c for c in schema.labels if c not in old]
+        return (
+            *super().inputs(schema),
+            *(c for c in new if any(p.fullmatch(str(c)) for p in patterns)),
+        )
+
+    def outline(self, schema: Schema) -> Outline:
+        return Outline(dict.fromkeys(self.inputs(schema), Change.OTHER))
+
+    def fit(self, schema: Schema, columns: Labels, *results: Any) -> Transform:
+        return UnitRows(columns)
