@@ -21,7 +21,7 @@ from daskprep.stats.covariance import Comoments
 from daskprep.stats.quantiles import Quantiles
 from daskprep.steps.method import describe_columns
 from daskprep.steps.projection import RANK_TOLERANCE, principal_axes, refuse_too_few_rows
-from daskprep.table import Block, Floats, Kind, Label, Labels, Schema
+from daskprep.table import Block, Floats, Kind, Labels, Schema
 from daskprep.table.columns import NUMBER_LIKE
 from daskprep.wording import counted, listed, quoted
 
@@ -39,7 +39,7 @@ class ClassDistances(Transform):
     whitening: Floats
     """By class, a matrix W for which the squared distance is ``|W (x - mean)|**2``."""
     trans: str | Callable[[Floats], Any] | None
-    outcome: Label | None
+    drops: Labels
 
     exclusive = True
 
@@ -61,7 +61,7 @@ class ClassDistances(Transform):
             trans = np.log if isinstance(self.trans, str) else self.trans
             for row in distances:
                 row[:] = trans(row)
-        return block.select([self.outcome]).append(zip(self.writes, distances, strict=True))
+        return block.drop(self.drops).append(zip(self.writes, distances, strict=True))
 
     def describe(self) -> list[tuple[str, str]]:
         sizes = (f"{name} ({n:,})" for name, n in zip(self.classes, self.counts, strict=True))
@@ -161,7 +161,7 @@ class ClassDist(Estimator):
             np.array([comoments.spread.mean for comoments in classes.values()]),
             np.array(whitening),
             self.trans,
-            schema.outcome,
+            schema.predictors,
         )
 
     def _axes(self, pooled: Comoments) -> Floats:

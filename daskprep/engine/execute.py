@@ -21,6 +21,7 @@ from threadpoolctl import ThreadpoolController
 
 from daskprep.engine.progress import progress_bar
 from daskprep.engine.source import Graph, frame_graph
+from daskprep.engine.workers import check_workers
 
 T = TypeVar("T")
 
@@ -73,6 +74,7 @@ def _run_on_cluster(
 ) -> Any:
     from distributed import as_completed
 
+    check_workers(client)
     result, *watched = client.get(graph, [key, *milestones], sync=False)
     try:
         for future in as_completed([result, *watched], loop=client.loop):
@@ -82,6 +84,9 @@ def _run_on_cluster(
             # Holding a future would keep its partial result in a worker's memory.
             future.release()
         return result.result()
+    except Exception:
+        check_workers(client)  # one that joined since may be the cause
+        raise
     finally:
         for future in (result, *watched):
             future.release()

@@ -66,7 +66,7 @@ class TreeFill(RowFill):
         gaps, numbers = np.isnan(filled), features[: len(self.numbers)]
         np.copyto(numbers, self.medians[:, None], where=np.isnan(numbers), casting="same_kind")
         for _ in range(ROUNDS):
-            for i in np.flatnonzero(gaps.sum(axis=1)):
+            for i in np.flatnonzero(gaps.sum(axis=1)).tolist():
                 where = np.flatnonzero(gaps[i])
                 numbers[i, where] = filled[i, where] = self._predict(i, features, where)
             gaps &= gaps.sum(axis=0) > 1
@@ -101,9 +101,7 @@ class BagImpute(Sampled):
         rows, n_eligible, _ = results[0]
         filled = [c for c in schema.of_kind(*NUMBER_LIKE) if not np.isnan(rows.numbers(c)).all()]
         if empty := [label for label in columns if label not in filled]:
-            warn(
-                f"bagImpute: column {quoted(empty)} has no values to learn from, and keeps its gaps."
-            )
+            warn(f"bagImpute: column {quoted(empty)} has no values, and keeps its gaps.")
         columns = tuple(label for label in columns if label in filled)
         numbers = tuple(dict.fromkeys([*columns, *filled]))
         medians = np.array([np.nanmedian(row) for row in self.matrix(results[0], numbers, 1)])
@@ -125,8 +123,17 @@ class BagImpute(Sampled):
         )
         children += np.repeat(roots, sizes)[:, None]
         return TreeFill(
-            *(columns, numbers, medians, levels, roots.reshape(-1, N_TREES)),
-            *(children, feature, threshold, value, rows.n_rows, n_eligible),
+            columns,
+            numbers,
+            medians,
+            levels,
+            roots.reshape(-1, N_TREES),
+            children,
+            feature,
+            threshold,
+            value,
+            rows.n_rows,
+            n_eligible,
         )
 
     def _grow(self, features: np.ndarray, own: int, target: Floats) -> list[tuple[np.ndarray, ...]]:
