@@ -95,8 +95,7 @@ class Planner:
 
     def derive(self, want: Statistic[Any], request: Request) -> Any:
         since = self.history[request.depth :]
-        maps = [t for t in since if not t.written.isdisjoint(want.columns)]
-        maps = [t for t in maps if _hardest_change([t], want.columns)]
+        maps = [t for t in since if any(map(t.change_of, t.written.intersection(want.columns)))]
         return want.derive(request.statistic, request.result, maps)
 
     def _covering(self, want: Statistic[Any]) -> Iterator[Request]:

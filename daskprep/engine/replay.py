@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
-from dask.sizeof import sizeof
 
 from daskprep.engine.chain import Chain
 from daskprep.engine.planner import Learned
@@ -63,7 +63,8 @@ class Replay(Saveable):
 
     @cached_property
     def _nbytes(self) -> int:
-        return sum(sizeof(vars(transform)) for transform in self.transforms)
+        fields = (value for transform in self.transforms for value in vars(transform).values())
+        return sum(getattr(value, "nbytes", None) or sys.getsizeof(value) for value in fields)
 
     def apply(self, source: Source) -> Data:
         needed = self._chain.inputs.difference(self.optional)

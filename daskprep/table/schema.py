@@ -53,8 +53,12 @@ class Schema:
     def predictors(self) -> Labels:
         return tuple(label for label in self.labels if label != self.outcome)
 
+    @cached_property
+    def _kinds(self) -> dict[Label, Kind]:
+        return {label: kind_of(self.empty.dtype(label)) for label in self.labels}
+
     def kind(self, label: Label) -> Kind:
-        return kind_of(self.empty.dtype(label)) if label in self else Kind.NUMBER
+        return self._kinds.get(label, Kind.NUMBER)
 
     def categories(self, label: Label) -> pd.CategoricalDtype | None:
         """The declared levels, if the column has any."""
@@ -63,7 +67,7 @@ class Schema:
 
     def of_kind(self, *kinds: Kind) -> Labels:
         """The predictors of these kinds."""
-        return tuple(label for label in self.predictors if self.kind(label) in kinds)
+        return tuple(label for label in self.predictors if self._kinds[label] in kinds)
 
     def surviving(self, labels: Iterable[Label]) -> Labels:
         """Those of the columns that no step has dropped."""
