@@ -1,13 +1,17 @@
 """Ways to lay a table out, and to watch it being read."""
 
 import tempfile
+import uuid
 from collections import Counter
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
 import dask
 import dask.dataframe as dd
 import numpy as np
+import pandas as pd
+import pytest
 
 
 def cut(frame, edges):
@@ -34,12 +38,17 @@ def collect(result):
     return result.compute() if dask.is_dask_collection(result) else result
 
 
+@cache
+def _logs():
+    """Kept until exit, since a frame may outlive its ``Watched``."""
+    return tempfile.TemporaryDirectory()
+
+
 class Watched:
     """A Dask frame that logs each read of a partition to a file, from any process."""
 
     def __init__(self, frame, n_partitions=4):
-        self._folder = tempfile.TemporaryDirectory()
-        self._log = log = Path(self._folder.name, "reads")
+        self._log = log = Path(_logs().name, uuid.uuid4().hex)
         log.touch()
         self.n_partitions = n_partitions
         edges = np.linspace(0, len(frame), n_partitions + 1).astype(int)
@@ -55,3 +64,17 @@ class Watched:
     def scans(self):
         """How many times the most-read partition has been read."""
         return max(Counter(self._log.read_text().split()).values(), default=0)
+
+
+def assert_close(actual, expected, tolerance=1e-9):
+    """The same labels and dtypes, and numbers that agree to the tolerance."""
+    is_frame = isinstance(expected, pd.DataFrame)
+    check = pd.testing.assert_frame_equal if is_frame else pd.testing.assert_series_equal
+    check(collect(actual), expected, check_exact=False, rtol=tolerance, atol=tolerance)
+
+
+def assert_same_bits(actual, expected):
+    pd.testing.assert_frame_equal(collect(actual), collect(expected), check_exact=True)
+
+
+every_layout = pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
