@@ -1,3 +1,6 @@
 """Reading and writing tables and models."""
 
-__all__: list[str] = []
+from daskprep.io.reading import read
+from daskprep.io.writing import write
+
+__all__ = ["read", "write"]

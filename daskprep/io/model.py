@@ -18,6 +18,7 @@ import fsspec
 import numpy as np
 import pandas as pd
 
+from daskprep.io.atomic import write_bytes
 from daskprep.saveable import Saveable
 
 FORMAT = "daskprep model"
@@ -142,10 +143,7 @@ def write_model(estimator: Saveable, path: str | os.PathLike[str], overwrite: bo
         for number, array in enumerate(encoder.arrays):
             with archive.open(f"arrays/{number}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
-    filesystem, target = fsspec.url_to_fs(os.fspath(path))
-    if filesystem.exists(target) and not overwrite:
-        raise FileExistsError(f"{path} already exists. Pass overwrite=True to replace it.")
-    filesystem.pipe_file(target, content.getvalue())
+    write_bytes(path, content.getvalue(), overwrite)
 
 
 def read_model(path: str | os.PathLike[str]) -> Any:

@@ -1,0 +1,195 @@
+"""Output that appears whole or not at all.
+
+It is built in a hidden folder beside the target, then renamed into place.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import posixpath
+import re
+import shutil
+import socket
+import sys
+import uuid
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import IO, Any
+
+import psutil
+import pyarrow as pa
+
+from daskprep.io.paths import INCOMPLETE, Path, StorageOptions, is_local, locate
+from daskprep.wording import plain
+
+_AT_FDCWD, _RENAME_EXCHANGE = -100, 2
+
+
+@dataclass(frozen=True)
+class Target:
+    filesystem: Any
+    path: str
+    overwrite: bool
+
+    @classmethod
+    def at(cls, path: Path, overwrite: bool, storage_options: StorageOptions = None) -> Target:
+        filesystem, resolved = locate(path, storage_options)
+        # A link is written through, as open() would, and so stays a link.
+        resolved = real_path(resolved) if is_local(filesystem) else resolved
+        return cls(filesystem, resolved.rstrip("/") or "/", overwrite)
+
+    def __str__(self) -> str:
+        return plain(self.path)
+
+    def check_overwrite(self) -> None:
+        if not self.overwrite:
+            raise FileExistsError(f"{self} already exists. Pass overwrite=True to replace it.")
+
+    def check_file(self) -> None:
+        """Refuse unless a file may be put here."""
+        if self.filesystem.exists(self.path):
+            if not self.filesystem.isfile(self.path):
+                raise ValueError(f"{self} is a folder or a device, not a file. Name another path.")
+            self.check_overwrite()
+
+
+def real_path(path: str) -> str:
+    return os.path.realpath(path).replace(os.sep, "/")
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The hidden folder. Workers write into it, but never create it."""
+
+    filesystem: Any
+    path: str
+
+    def __truediv__(self, name: str) -> str:
+        return posixpath.join(self.path, name)
+
+    @contextmanager
+    def create(self, name: str) -> Iterator[IO[bytes]]:
+        """A file that takes its name when done: a task may be killed, or run twice at once."""
+        if not self.filesystem.exists(self / INCOMPLETE):
+            raise FileNotFoundError(
+                f"A worker cannot see {plain(posixpath.dirname(self.path))}. "
+                "Write to a shared file system, or to a URL that every worker can reach."
+            )
+        if not is_local(self.filesystem):
+            # An object store shows an object only once it is whole.
+            with self.filesystem.open(self / name, "wb") as file:
+                yield file
+            return
+        scratch = self / uuid.uuid4().hex
+        # Arrow writes to its own kind of file without taking the GIL.
+        with pa.OSFile(scratch, "wb") as file:
+            yield file
+        os.replace(scratch, self / name)
+
+
+NEW, _OLD = "new", "old"
+
+
+@contextmanager
+def staged(target: Target) -> Iterator[Stage]:
+    """Build the output as ``stage / NEW`` and call ``publish``. The stage is always removed."""
+    filesystem = target.filesystem
+    folder, name = posixpath.split(target.path)
+    prefix = f".daskprep-{zlib.crc32(os.fsencode(name + socket.gethostname())):08x}-"
+    stage = Stage(filesystem, posixpath.join(folder, f"{prefix}{os.getpid()}-{uuid.uuid4().hex}"))
+    try:
+        filesystem.makedirs(stage.path)
+        filesystem.touch(stage / INCOMPLETE)
+        if is_local(filesystem):
+            _remove_abandoned(folder, prefix)
+        yield stage
+    except OSError as error:
+        if error.errno is None:
+            raise
+        raise OSError(error.errno, f"Cannot write {target}: {error.strerror}") from error
+    finally:
+        # If putting the old output back has failed, the stage holds its only copy.
+        if not filesystem.exists(stage / _OLD):
+            _remove(stage)
+
+
+def _remove(stage: Stage) -> None:
+    with suppress(OSError):
+        if is_local(stage.filesystem):
+            # Renamed first, so that a task that is still running cannot add to it.
+            os.rename(stage.path, stage.path + "-removed")
+            shutil.rmtree(stage.path + "-removed")
+        else:
+            stage.filesystem.rm(stage.path, recursive=True)
+
+
+def _remove_abandoned(folder: str, prefix: str) -> None:
+    """Stages for the same target, left by processes on this machine that were killed."""
+    for name in os.listdir(folder):
+        found, path = re.match(rf"{re.escape(prefix)}(\d+)-", name), os.path.join(folder, name)
+        if found and not psutil.pid_exists(int(found[1])) and not os.path.exists(f"{path}/{_OLD}"):
+            shutil.rmtree(path, ignore_errors=True)
+
+
+def publish(stage: Stage, target: Target) -> None:
+    """Put ``stage / NEW``, a file or a folder, in the target's place."""
+    new, path = stage / NEW, target.path
+    if not is_local(target.filesystem):
+        _publish_remotely(stage, target)
+        return
+    if os.path.isfile(new):
+        with open(new, "rb+") as file:
+            os.fsync(file.fileno())
+    exists = os.path.exists(path)
+    if exists and os.path.isdir(path) == os.path.isdir(new):
+        shutil.copymode(path, new)
+    if not exists or (os.path.isfile(path) and os.path.isfile(new)):
+        os.replace(new, path)
+    elif not _exchange(new, path):
+        try:
+            os.rename(path, stage / _OLD)
+            os.rename(new, path)
+        finally:
+            if os.path.exists(stage / _OLD):
+                os.rename(stage / _OLD, new if os.path.exists(path) else path)
+
+
+def _exchange(first: str, second: str) -> bool:
+    """Swap two paths in one step, where the system can. Python has no call for it."""
+    swap = getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "linux" else None
+    paths = (_AT_FDCWD, os.fsencode(first), _AT_FDCWD, os.fsencode(second))
+    return swap is not None and swap(*paths, _RENAME_EXCHANGE) == 0
+
+
+def _publish_remotely(stage: Stage, target: Target) -> None:
+    """A store moves one object at a time, so ``read`` is told to refuse the folder meanwhile."""
+    filesystem, path = target.filesystem, target.path
+    if filesystem.isfile(stage / NEW):
+        filesystem.mv(stage / NEW, path)
+        return
+    marker = posixpath.join(path, INCOMPLETE)
+    filesystem.makedirs(stage / _OLD, exist_ok=True)
+    if filesystem.isfile(path):
+        filesystem.mv(path, stage / _OLD + "/" + posixpath.basename(path))
+    filesystem.makedirs(path, exist_ok=True)
+    filesystem.touch(marker)
+    for source, destination in ((path, stage / _OLD), (stage / NEW, path)):
+        for file in set(filesystem.find(source)) - {marker}:
+            filesystem.mv(file, posixpath.join(destination, posixpath.basename(file)))
+    filesystem.rm(marker)
+    with suppress(FileNotFoundError):
+        filesystem.rm(stage / _OLD, recursive=True)
+
+
+def write_bytes(path: Path, content: bytes, overwrite: bool) -> None:
+    """Write one file, creating the folders above it."""
+    target = Target.at(path, overwrite)
+    target.check_file()
+    with staged(target) as stage:
+        with stage.create(NEW) as file:
+            file.write(content)
+        target.check_file()
+        publish(stage, target)

@@ -1,0 +1,34 @@
+"""pandas columns as Arrow arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from daskprep.table import Column, Label
+from daskprep.table.columns import has_gaps
+from daskprep.wording import plain, quoted
+
+
+def to_arrow(column: Column, label: Label) -> Any:
+    """Gaps become nulls, which is how other tools expect them."""
+    is_numbers = isinstance(column, np.ndarray) and column.dtype.kind in "iufb"
+    try:
+        return pa.array(column, from_pandas=not is_numbers or has_gaps(column))
+    except (pa.ArrowException, OverflowError) as error:
+        raise ValueError(
+            f"Cannot write column {label!r}: {plain(error)}. Convert it, for instance to text."
+        ) from None
+
+
+def names_of(labels: Sequence[Label]) -> list[str]:
+    """Files name their columns with text."""
+    names = pd.Index([str(label) for label in labels])
+    if not names.is_unique:
+        repeated = quoted(names[names.duplicated()].unique())
+        raise ValueError(f"More than one column would be called {repeated}. Rename them.")
+    return names.tolist()

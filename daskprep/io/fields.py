@@ -1,0 +1,108 @@
+"""One column on its way from Arrow to NumPy or pandas."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from daskprep.table import Column
+
+TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
+
+
+class Field(NamedTuple):
+    """How a column is decoded, the same for every file."""
+
+    arrow_type: pa.DataType
+    dtype: Any
+
+    def decode(self, column: pa.ChunkedArray) -> Column:
+        if isinstance(self.dtype, pd.CategoricalDtype):
+            return self._categorical(column)
+        if column.type != self.arrow_type:
+            column = cast(column, self.arrow_type)
+        if not isinstance(self.dtype, np.dtype):
+            return self.dtype.__from_arrow__(column)
+        if not column.null_count and self.dtype.kind in "iuf" and len(column):
+            array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+            # Unlike to_numpy, this leaves the array writable, as pandas' users expect.
+            offset = array.offset * self.dtype.itemsize
+            return np.frombuffer(array.buffers()[1], self.dtype, len(array), offset)
+        if column.null_count and self.dtype.kind in "iub":
+            raise pa.ArrowInvalid("it has gaps")
+        return np.require(column.to_numpy(), self.dtype, "W")
+
+    def _categorical(self, column: pa.ChunkedArray) -> pd.Categorical:
+        levels = pa.array(self.dtype.categories, self.arrow_type)
+        if not pa.types.is_dictionary(column.type):
+            column = pc.dictionary_encode(cast(column, self.arrow_type))
+        codes = [np.empty(0, np.int32)]
+        for chunk in column.chunks:
+            found = pc.index_in(cast(chunk.dictionary, self.arrow_type), levels).take(chunk.indices)
+            if found.null_count > chunk.null_count:
+                stray = chunk.filter(pc.and_(found.is_null(), chunk.is_valid()))[0].as_py()
+                raise pa.ArrowInvalid(f"{stray!r} is not among its categories")
+            codes.append((found.fill_null(-1) if found.null_count else found).to_numpy())
+        return pd.Categorical.from_codes(np.concatenate(codes), dtype=self.dtype, validate=False)
+
+
+def cast(column: Any, arrow_type: pa.DataType) -> Any:
+    """Raises ``ArrowInvalid`` rather than change a value."""
+    if pa.types.is_decimal(column.type) and pa.types.is_floating(arrow_type):
+        # Arrow's direct cast can miss the nearest float; its parser does not.
+        column = column.cast(pa.string())
+    return column.cast(arrow_type)
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return kind in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def plain_type(kind: pa.DataType) -> pa.DataType:
+    """The type in which values are held, whichever way the file stores them."""
+    if pa.types.is_dictionary(kind):
+        return plain_type(kind.value_type)
+    if is_text(kind):
+        return pa.large_string()
+    if pa.types.is_decimal(kind):
+        return pa.float64() if kind.scale else pa.int64()
+    if pa.types.is_date(kind):
+        return pa.timestamp("ms")
+    return pa.float32() if pa.types.is_float16(kind) else kind
+
+
+def default_field(kind: pa.DataType, nullable: bool) -> Field:
+    """``nullable`` asks for pandas' masked dtype, where there is one."""
+    types = pa.types
+    if types.is_null(kind):
+        return default_field(pa.float64(), nullable)
+    if is_text(kind):
+        return Field(kind, TEXT)
+    if types.is_integer(kind) or types.is_floating(kind) or types.is_boolean(kind):
+        dtype = np.dtype(kind.to_pandas_dtype())
+        return Field(kind, pd.array(np.empty(0, dtype)).dtype if nullable else dtype)
+    if types.is_timestamp(kind) and kind.tz:
+        return Field(kind, pa.array([], kind).to_pandas().dtype)
+    if types.is_timestamp(kind) or types.is_duration(kind):
+        return Field(kind, np.dtype(f"{'M' if types.is_timestamp(kind) else 'm'}8[{kind.unit}]"))
+    if isinstance(kind, pa.ExtensionType) and kind.extension_name.startswith("pandas."):
+        return Field(kind, kind.to_pandas_dtype())
+    return Field(kind, pd.ArrowDtype(kind))
+
+
+def requested_field(dtype: Any, nullable: bool) -> Field:
+    """For a dtype that the user names."""
+    dtype = pd.api.types.pandas_dtype(dtype)
+    if isinstance(dtype, pd.CategoricalDtype):
+        levels = pd.Index([], TEXT) if dtype.categories is None else dtype.categories
+        return Field(plain_type(pa.array(levels).type), dtype)
+    if isinstance(dtype, np.dtype) and dtype.kind in "OU":
+        return Field(pa.large_string(), TEXT)
+    kind = plain_type(pa.array(pd.array([], dtype)).type)
+    if isinstance(dtype, np.dtype):
+        return default_field(kind, nullable and dtype.kind != "f")
+    return Field(dtype.pyarrow_dtype if isinstance(dtype, pd.ArrowDtype) else kind, dtype)

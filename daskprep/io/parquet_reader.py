@@ -1,0 +1,129 @@
+"""The function that reads one partition of Parquet files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from daskprep.io.fields import Field
+from daskprep.io.footers import open_parquet
+from daskprep.io.parts import PARTITION_BYTES, Part, Piece
+from daskprep.table import Block, BlockReader, Column, Label
+from daskprep.wording import plain
+
+FLOATS = Field(pa.float64(), np.dtype(np.float64))
+# A row group larger than a partition is scanned in batches of this size.
+BATCH_BYTES = 32 * 2**20
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ParquetReader(BlockReader):
+    """Every task carries this, so it lists only what is unusual about the columns."""
+
+    filesystem: Any
+    fields: dict[str, Field]
+    """By name in the files; those that are not here are float64."""
+    names: dict[Label, str]
+    """For labels that are not text."""
+    index: dict[str, Label]
+    """The columns that make up the index, with the name of each level."""
+    range_name: Label
+    token: str
+    sources: tuple[str, ...]
+    """Files and folders that the rows come from, other than those in the parts."""
+
+    def __dask_tokenize__(self) -> str:
+        return self.token
+
+    def __call__(self, part: Part, columns: Sequence[Label]) -> pd.DataFrame:
+        block = self._whole(part.pieces, columns)
+        arrays = {number: block[label] for number, label in enumerate(columns)}
+        frame = pd.DataFrame(arrays, block.index, copy=False)
+        frame.columns = pd.Index(columns)
+        return frame
+
+    def blocks(self, part: Part, columns: Sequence[Label]) -> Iterator[Block]:
+        if sum(piece.n_bytes for piece in part.pieces) <= PARTITION_BYTES:
+            yield self._whole(part.pieces, columns)
+            return
+        for piece in part.pieces:
+            with open_parquet(self.filesystem, piece.path, stream=True) as parquet:
+                names = self._stored(parquet, piece, columns)
+                share = max(len(names), 1) / parquet.metadata.num_columns
+                length = max(1, int(len(piece.rows) * BATCH_BYTES / (piece.n_bytes * share)))
+                rows = piece.rows
+                for batch in parquet.iter_batches(length, piece.groups, names, use_threads=False):
+                    taken = piece._replace(rows=rows[: batch.num_rows])
+                    rows = rows[batch.num_rows :]
+                    yield self._block([taken], [pa.Table.from_batches([batch])], columns)
+
+    def _whole(self, pieces: Sequence[Piece], columns: Sequence[Label]) -> Block:
+        tables = []
+        for piece in pieces:
+            with open_parquet(self.filesystem, piece.path, piece.n_bytes > PARTITION_BYTES) as file:
+                names = self._stored(file, piece, columns)
+                tables.append(file.read_row_groups(piece.groups, names, use_threads=False))
+        return self._block(pieces, tables, columns)
+
+    def _stored(self, parquet: Any, piece: Piece, columns: Sequence[Label]) -> list[str]:
+        """What to ask the file for. Arrow passes over names that it does not have."""
+        if parquet.metadata.num_rows != piece.file_rows:
+            raise _changed(piece)
+        return [*(self.names.get(label, str(label)) for label in columns), *self.index]
+
+    def _block(
+        self, pieces: Sequence[Piece], tables: Sequence[pa.Table], columns: Sequence[Label]
+    ) -> Block:
+        stored = [dict(zip(table.column_names, table.columns, strict=True)) for table in tables]
+        arrays = {
+            label: self._column(self.names.get(label, str(label)), pieces, stored)
+            for label in columns
+        }
+        if levels := [self._column(name, pieces, stored) for name in self.index]:
+            index = pd.MultiIndex.from_arrays(levels) if len(levels) > 1 else pd.Index(levels[0])
+            index.names = list(self.index.values())
+        else:
+            first, *rest = [pd.RangeIndex(p.rows, name=self.range_name) for p in pieces] or [
+                pd.RangeIndex(0, name=self.range_name)
+            ]
+            index = first.append(rest) if rest else first
+        return Block(arrays, len(index), index)
+
+    def _column(
+        self, name: str, pieces: Sequence[Piece], stored: Sequence[dict[str, pa.ChunkedArray]]
+    ) -> Column:
+        field = self.fields.get(name, FLOATS)
+        decoded = []
+        for piece, own in zip(pieces, stored, strict=True):
+            try:
+                column = own[name] if name in own else self._implied(name, piece)
+                decoded.append(field.decode(column))
+            except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+                raise ValueError(
+                    f"Cannot read column {name!r} of {plain(piece.path)} as {field.dtype}: "
+                    f"{plain(error)}. Choose another, as in dtype={{{name!r}: 'str'}}."
+                ) from None
+        if len(decoded) <= 1:
+            return decoded[0] if decoded else field.decode(pa.chunked_array([], field.arrow_type))
+        if isinstance(field.dtype, np.dtype):
+            return np.concatenate(decoded)
+        return pd.concat([pd.Series(column, copy=False) for column in decoded]).array
+
+    def _implied(self, name: str, piece: Piece) -> pa.ChunkedArray:
+        """A column that the file's folder or its range of rows stands for."""
+        keys, rows = dict(piece.keys), piece.rows
+        if name in keys:
+            value = pa.array([keys[name]], pa.string()).cast(self.fields.get(name, FLOATS)[0])
+            return pa.chunked_array([pa.repeat(value[0], len(rows))])
+        if name in self.index:
+            return pa.chunked_array([np.arange(rows.start, rows.stop, rows.step)])
+        raise _changed(piece)
+
+
+def _changed(piece: Piece) -> ValueError:
+    return ValueError(f"{plain(piece.path)} has changed since it was opened. Read the data again.")

@@ -1,0 +1,72 @@
+"""``write``: a table to files, all or nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import dask
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+
+from daskprep.engine.execute import Executor, for_each_partition
+from daskprep.engine.source import Data
+from daskprep.io.atomic import NEW, Stage, Target, publish, staged
+from daskprep.io.encoding import names_of
+from daskprep.io.guards import check_folder, check_not_input
+from daskprep.io.parquet_writer import PartWriter
+from daskprep.io.paths import Path, StorageOptions
+
+T = TypeVar("T")
+
+
+def write(
+    data: Data,
+    path: Path,
+    overwrite: bool = False,
+    *,
+    allow_parallel: bool = True,
+    storage_options: StorageOptions = None,
+) -> None:
+    """Write a table as a folder of Parquet files, or as one CSV file."""
+    frame = _as_frame(data)
+    names_of(frame.columns.tolist())
+    target = Target.at(path, overwrite, storage_options)
+    if isinstance(frame, dd.DataFrame):
+        check_not_input(frame, target)
+    check_folder(target)
+    with staged(target) as stage:
+        _write_parquet(frame, stage, allow_parallel)
+        # Writing takes time, in which something else may have been put there.
+        check_folder(target)
+        publish(stage, target)
+
+
+def _as_frame(data: Data) -> Any:
+    if isinstance(data, pd.Series | dd.Series):
+        return data.to_frame()
+    if isinstance(data, np.ndarray | da.Array) and data.ndim in (1, 2):
+        data = data[:, None] if data.ndim == 1 else data
+        if isinstance(data, np.ndarray):
+            return pd.DataFrame(data, copy=False)
+        with dask.config.set({"dataframe.convert-string": False}):
+            return dd.from_dask_array(data.rechunk({1: -1}), columns=list(range(data.shape[1])))
+    if not isinstance(data, pd.DataFrame | dd.DataFrame):
+        raise ValueError(
+            f"Expected a DataFrame or a 2-D array, then a path, but got {type(data).__name__}."
+        )
+    return data
+
+
+def _each(frame: Any, function: Callable[[pd.DataFrame, int], T], allow_parallel: bool) -> list[T]:
+    if isinstance(frame, pd.DataFrame):
+        return [function(frame, 0)]
+    return for_each_partition(frame, function, Executor("Writing", allow_parallel))
+
+
+def _write_parquet(frame: Any, stage: Stage, allow_parallel: bool) -> None:
+    stage.filesystem.makedirs(stage / NEW)
+    writer = PartWriter(stage, frame.columns.tolist(), getattr(frame, "npartitions", 1))
+    writer.conform(_each(frame, writer, allow_parallel))
