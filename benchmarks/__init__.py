@@ -1,0 +1,1 @@
+"""daskprep beside its peers, through each interface, and at scale. See README.md."""

@@ -1,0 +1,6 @@
+"""Every job, with its peers and their goals."""
+
+from benchmarks.jobs import covariates, diagnostics, formulas, main_job, methods
+
+JOBS = [*main_job.JOBS, *diagnostics.JOBS, *methods.JOBS, *formulas.JOBS, *covariates.JOBS]
+PEER_PACKAGES = ("polars", "duckdb", "dask-ml", "formulaic")

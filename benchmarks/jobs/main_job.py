@@ -1,0 +1,151 @@
+"""The main job: filter, scale and rotate; then apply the fit and write the result."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import dask
+import dask_ml.decomposition
+import dask_ml.preprocessing
+import numpy as np
+import pandas as pd
+import polars as pl
+import polars.selectors as cs
+from sklearn.decomposition import PCA
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import daskprep as dp
+from benchmarks.answers import close, close_but_for_divisor, equal
+from benchmarks.features import MAIN_JOB, Apply, fresh_path, pre_process
+from benchmarks.job import Job, Peer
+from benchmarks.jobs.diagnostics import correlate, is_near_zero, near_zero_columns
+from benchmarks.tables import SMALL, TALL, Files
+from benchmarks.timing import SelfTimed
+
+SHORT = replace(TALL, rows=500_000)
+
+
+def _uncorrelated(matrix: pd.DataFrame) -> list[str]:
+    # No Python peer has caret's rule. It reads no data, and the job with R checks it.
+    return matrix.columns.drop(dp.find_correlation(matrix)).tolist()
+
+
+def _rotation(columns: list[str], variances: np.ndarray, vectors: np.ndarray) -> pd.DataFrame:
+    n_components = np.searchsorted(variances.cumsum() / variances.sum(), 0.95) + 1
+    return pd.DataFrame(vectors[:, :n_components], columns)
+
+
+def with_numpy(files: Files) -> pd.DataFrame:
+    frame = files.polars().select(cs.numeric())
+    frame = frame.drop(near_zero_columns(frame))
+    matrix = correlate(frame)
+    kept = _uncorrelated(matrix)
+    if any(frame[label].has_nulls() for label in kept):
+        matrix = correlate(frame.select(kept).drop_nulls())
+    variances, vectors = np.linalg.eigh(matrix.loc[kept, kept])
+    return _rotation(kept, variances[::-1], vectors[:, ::-1])
+
+
+def with_dask_ml(files: Files) -> pd.DataFrame:
+    frame = files.dask()
+    counts = {label: frame[label].value_counts() for label in frame.columns}
+    summaries = {label: (c.nlargest(2), c.size, c.sum()) for label, c in counts.items()}
+    [found] = dask.compute(summaries)
+    frame = frame[[c for c, (top, *sizes) in found.items() if not is_near_zero(top, *sizes)]]
+    kept = _uncorrelated(frame.corr().compute())
+    scaled = dask_ml.preprocessing.StandardScaler().fit_transform(frame[kept].astype(float))
+    pca = dask_ml.decomposition.PCA(svd_solver="full").fit(scaled.to_dask_array(lengths=True))
+    return _rotation(kept, pca.explained_variance_, pca.components_.T)
+
+
+def with_caret(files: Files) -> SelfTimed:
+    command = ["Rscript", Path(__file__).with_suffix(".R"), files.path]
+    found = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+    return SelfTimed(pd.DataFrame(found["rotation"], found["columns"]), found["seconds"])
+
+
+def same_rotation(ours: Any, theirs: pd.DataFrame) -> None:
+    equal(ours.rotation_.index, theirs.index)
+    close(ours.rotation_.abs(), theirs.abs(), 1e-6)
+
+
+def moments_with_dask_ml(files: Files) -> tuple[Any, Any]:
+    scaler = dask_ml.preprocessing.StandardScaler().fit(files.dask())
+    return scaler.mean_, scaler.scale_
+
+
+def moments_with_polars(files: Files) -> tuple[Any, Any]:
+    frame = files.polars().select(cs.numeric().cast(pl.Float64))
+    deviations = frame.std().to_numpy()[0]
+    return frame.mean().row(0), np.where(deviations == 0, 1, deviations)
+
+
+def same_moments(ours: Any, theirs: tuple[Any, Any]) -> None:
+    close(ours.mean_, theirs[0])
+    close(ours.std_, theirs[1], 1e-3)  # dask-ml divides by n
+
+
+def apply_with_dask(files: Files, fit: Any) -> Path:
+    rotation = fit.rotation_
+    scaled = (files.dask()[rotation.index.tolist()] - fit.mean_) / fit.std_
+    scores = scaled.map_partitions(lambda part: part @ rotation, meta=rotation.iloc[:0])
+    scores.to_parquet(output := fresh_path(), write_index=False)
+    return output
+
+
+def small_with_sklearn(files: Files) -> np.ndarray:
+    return make_pipeline(StandardScaler(), PCA(0.95)).fit_transform(files.in_memory)
+
+
+def same_scores(ours: Any, theirs: np.ndarray) -> None:
+    close_but_for_divisor(np.abs(ours), np.abs(theirs))
+
+
+def pca_with_sklearn(files: Files) -> pd.DataFrame:
+    frame = files.polars()
+    pipeline = make_pipeline(StandardScaler(copy=False), PCA(0.95, copy=False))
+    return pd.DataFrame(pipeline.fit(frame.to_numpy())[-1].components_.T, frame.columns)
+
+
+NUMPY = Peer("Polars + NumPy", with_numpy, same_rotation, goal=3)
+DASK_ML = Peer("Dask + dask-ml", with_dask_ml, same_rotation, goal=50, slow=True)
+CARET = Peer(
+    "R caret", with_caret, same_rotation, 200, slow=True, available=bool(shutil.which("Rscript"))
+)
+POLARS_MOMENTS = Peer("Polars", moments_with_polars, same_moments, goal=None)
+
+JOBS = [
+    Job("main job", TALL, MAIN_JOB, [NUMPY, DASK_ML]),
+    Job("main job, fewer rows", SHORT, MAIN_JOB, [CARET, replace(NUMPY, goal=None)]),
+    Job(
+        "apply and write",
+        TALL,
+        Apply(MAIN_JOB),
+        [Peer("Dask arithmetic, to_parquet", apply_with_dask, goal=2.5)],
+    ),
+    Job(
+        "center, scale: fit",
+        TALL,
+        pre_process(["center", "scale"]),
+        [Peer("dask-ml", moments_with_dask_ml, same_moments, goal=2.5), POLARS_MOMENTS],
+    ),
+    Job(
+        "pca: fit",
+        TALL,
+        pre_process("pca"),
+        [Peer("scikit-learn", pca_with_sklearn, same_rotation)],
+    ),
+    Job(
+        "center, scale, pca, in pandas",
+        SMALL,
+        pre_process(["center", "scale", "pca"], transform=True),
+        [Peer("scikit-learn", small_with_sklearn, same_scores, goal=1)],
+        in_memory=True,
+    ),
+]

@@ -1,0 +1,81 @@
+"""Contenders timed in turns."""
+
+from __future__ import annotations
+
+import gc
+import math
+import time
+import traceback
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import dask
+import distributed
+
+from benchmarks.answers import condense
+
+ROUNDS = 3
+# A contender that has used this long is not run again, so a slow peer runs once.
+BUDGET_SECONDS = 3.0
+# A turn repeats a job of milliseconds until it has lasted this long.
+SHORTEST_TURN_SECONDS = 0.05
+
+
+class SelfTimed(NamedTuple):
+    """From another process, whose start is not to count."""
+
+    answer: Any
+    seconds: float
+
+
+@dataclass
+class Contender:
+    run: Callable[[], Any]
+    scheduler: Callable[[], AbstractContextManager[Any]] = nullcontext
+    best: float = math.inf
+    spent: float = 0.0
+    answer: Any = None
+    error: str | None = None
+
+    def take_turn(self) -> None:
+        gc.collect()
+        until = self.spent + SHORTEST_TURN_SECONDS
+        try:
+            with self.scheduler():
+                while self.spent < until:
+                    self._time_once()
+        except Exception as error:  # one broken job must not cost the rest of a long run
+            traceback.print_exc()
+            self.error = type(error).__name__
+
+    def _time_once(self) -> None:
+        start = time.perf_counter()
+        answer = _materialise(self.run())
+        seconds = time.perf_counter() - start
+        if isinstance(answer, SelfTimed):
+            answer, seconds = answer
+        if not self.spent:
+            self.answer = condense(answer)
+        self.best, self.spent = min(self.best, seconds), self.spent + seconds
+
+
+def _materialise(answer: Any) -> Any:
+    """Compute all of a lazy result, and hold it in memory as an eager library would."""
+    parts = answer if isinstance(answer, tuple) else (answer,)
+    if not all(map(dask.is_dask_collection, parts)):
+        return answer
+    parts = dask.persist(*parts)
+    if futures := distributed.futures_of(parts):
+        distributed.wait(futures)
+    return parts if isinstance(answer, tuple) else parts[0]
+
+
+def race(
+    contenders: Mapping[str, Contender], rounds: int = ROUNDS, budget: float = BUDGET_SECONDS
+) -> None:
+    for _ in range(rounds):
+        for contender in contenders.values():
+            if contender.error is None and contender.spent < budget:
+                contender.take_turn()
