@@ -47,7 +47,7 @@ def rows(job: Job, timed: dict[str, Contender]) -> Iterator[list[str]]:
         yield [
             *start,
             name,
-            seconds(theirs),
+            timed[name].error or seconds(theirs),
             "" if faults else ratio(theirs / ours.best),
             "" if goal is None else f"{goal:g}x",
             f"**failed**: {faults[0]}" if faults else result,

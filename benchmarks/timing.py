@@ -66,7 +66,8 @@ def _materialise(answer: Any) -> Any:
     parts = answer if isinstance(answer, tuple) else (answer,)
     if not all(map(dask.is_dask_collection, parts)):
         return answer
-    parts = dask.persist(*parts)
+    # Optimised first, or persist loses track of the Parquet files that Dask merges.
+    parts = dask.persist(*(part.optimize() for part in parts))
     if futures := distributed.futures_of(parts):
         distributed.wait(futures)
     return parts if isinstance(answer, tuple) else parts[0]

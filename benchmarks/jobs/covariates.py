@@ -43,13 +43,9 @@ def same_strata(ours: tuple[pd.DataFrame, ...], theirs: tuple[pd.DataFrame, ...]
 
 def counts_with_pandas(files: Files) -> pd.DataFrame:
     text = files.pandas()["text"]
-    length = text.str.len()
+    capitals = text.str.count("[A-ZÉ]") / text.str.count("[A-ZÉa-zé]")
     counts = [text.str.count(pattern) for pattern in (r"\$", "!", r"(?i)\byou\b")]
-    return pd.concat([length, *counts, text.str.count("[A-ZÉ]") / length], axis=1)
-
-
-def same_counts(ours: pd.DataFrame, theirs: pd.DataFrame) -> None:
-    close(ours, theirs)
+    return pd.concat([text.str.len(), capitals, *counts], axis=1)
 
 
 def terms_with_sklearn(files: Files) -> pd.DataFrame:
@@ -59,7 +55,10 @@ def terms_with_sklearn(files: Files) -> pd.DataFrame:
 
 
 def same_terms(ours: pd.DataFrame, theirs: pd.DataFrame) -> None:
-    close(ours, theirs)
+    theirs = theirs.add_prefix("text_term_")
+    shared = theirs.columns.intersection(ours.columns)
+    assert len(shared) >= TOP_TERMS - 1, "only a tie for the last place may go either way"
+    close(ours[shared], theirs[shared])
 
 
 def pool_with_sklearn(files: Files) -> np.ndarray:
@@ -127,7 +126,7 @@ JOBS = [
         "TextFeatures, counts",
         replace(TEXT, rows=300_000),
         fit_transform("TextFeatures", column="text"),
-        [Peer("pandas", counts_with_pandas, same_counts)],
+        [Peer("pandas", counts_with_pandas)],
     ),
     Job(
         "TextFeatures, top terms",

@@ -47,7 +47,7 @@ def metrics_with_duckdb(files: Files) -> list[tuple[float, float]]:
     metrics = []
     for label in table.columns:
         counts = table.aggregate("count(*) AS n", label)
-        top, n_distinct, n_rows = counts.aggregate("max(n, 2), count(*), sum(n)").fetchone()
+        [(top, n_distinct, n_rows)] = counts.aggregate("max(n, 2), count(*), sum(n)").fetchall()
         metrics.append((top[0] / top[1] if n_distinct > 1 else 0, 100 * n_distinct / n_rows))
     return metrics
 

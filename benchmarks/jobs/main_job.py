@@ -60,7 +60,9 @@ def with_dask_ml(files: Files) -> pd.DataFrame:
     frame = frame[[c for c, (top, *sizes) in found.items() if not is_near_zero(top, *sizes)]]
     kept = _uncorrelated(frame.corr().compute())
     scaled = dask_ml.preprocessing.StandardScaler().fit_transform(frame[kept].astype(float))
-    pca = dask_ml.decomposition.PCA(svd_solver="full").fit(scaled.to_dask_array(lengths=True))
+    # Optimised first, or the lengths are those of files that Dask goes on to merge.
+    values = scaled.optimize().to_dask_array(lengths=True)
+    pca = dask_ml.decomposition.PCA(svd_solver="full").fit(values)
     return _rotation(kept, pca.explained_variance_, pca.components_.T)
 
 
@@ -93,7 +95,8 @@ def same_moments(ours: Any, theirs: tuple[Any, Any]) -> None:
 
 def apply_with_dask(files: Files, fit: Any) -> Path:
     rotation = fit.rotation_
-    scaled = (files.dask()[rotation.index.tolist()] - fit.mean_) / fit.std_
+    kept = rotation.index.tolist()
+    scaled = (files.dask()[kept] - fit.mean_[kept].to_numpy()) / fit.std_[kept].to_numpy()
     scores = scaled.map_partitions(lambda part: part @ rotation, meta=rotation.iloc[:0])
     scores.to_parquet(output := fresh_path(), write_index=False)
     return output
