@@ -1,5 +1,6 @@
 """Ways to lay a table out, and to watch it being read."""
 
+import json
 import tempfile
 import uuid
 from collections import Counter
@@ -53,17 +54,27 @@ class Watched:
         self.n_partitions = n_partitions
         edges = np.linspace(0, len(frame), n_partitions + 1).astype(int)
 
-        def read(number):
+        def read(number, columns=None):
+            part = frame.iloc[edges[number] : edges[number + 1]]
+            part = part if columns is None else part[columns]
             with log.open("a") as file:
-                file.write(f"{number}\n")
-            return frame.iloc[edges[number] : edges[number + 1]]
+                file.write(json.dumps([number, part.columns.tolist()]) + "\n")
+            return part
 
         self.frame = dd.from_map(read, range(n_partitions), meta=frame.iloc[:0])
+
+    def _reads(self):
+        return map(json.loads, self._log.read_text().splitlines())
 
     @property
     def scans(self):
         """How many times the most-read partition has been read."""
-        return max(Counter(self._log.read_text().split()).values(), default=0)
+        return max(Counter(number for number, _ in self._reads()).values(), default=0)
+
+    @property
+    def columns_read(self):
+        """Each selection of columns that a read asked for."""
+        return {tuple(columns) for _, columns in self._reads()}
 
 
 def assert_close(actual, expected, tolerance=1e-9):

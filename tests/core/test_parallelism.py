@@ -1,0 +1,207 @@
+import os
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+
+import dask
+import dask.dataframe as dd
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import daskprep as dp
+from tests.core.tables import MAIN_JOB, noise, survey
+from tests.helpers import Watched, assert_close, assert_same_bits, cut
+
+
+@pytest.fixture(params=["threads", "cluster"])
+def anywhere(request):
+    """Two tasks at a time, on local threads or on worker processes."""
+    if request.param == "cluster":
+        request.getfixturevalue("client")
+    with dask.config.set(num_workers=2):
+        yield
+
+
+def calling(action, frame, n_partitions=4):
+    """A Dask frame that calls ``action(number)`` whenever a partition is read."""
+
+    def read(number):
+        action(number)
+        return frame[number::n_partitions]
+
+    return dd.from_map(read, range(n_partitions), meta=frame[:0])
+
+
+JOBS = {
+    "fit": lambda data, **options: dp.PreProcess(MAIN_JOB, **options).fit(data),
+    "recipe": lambda data, **options: dp.Recipe([dp.PreProcess("nzv", **options)]).fit(data),
+    "correlation": dp.correlation,
+    "derived frame": lambda data, **options: dp.near_zero_var(data[data.b > 0], **options),
+}
+
+
+@pytest.mark.parametrize("job", JOBS.values(), ids=JOBS)
+def test_without_allow_parallel_no_two_reads_overlap(anywhere, job, tmp_path):
+    def log(number):
+        start = time.time()
+        time.sleep(0.03)
+        (tmp_path / str(number)).write_text(f"{start} {time.time()}")
+
+    job(calling(log, survey()), allow_parallel=False)
+    spans = sorted(np.loadtxt(path).tolist() for path in tmp_path.iterdir())
+    assert len(spans) == 4
+    assert all(earlier[1] <= later[0] for earlier, later in pairwise(spans))
+
+
+def test_by_default_partitions_are_read_at_the_same_time(anywhere, tmp_path):
+    def wait_for_the_other(number):
+        (tmp_path / str(number)).touch()
+        deadline = time.time() + 30
+        while not (tmp_path / str(1 - number)).exists():
+            assert time.time() < deadline
+            time.sleep(0.01)
+
+    assert_close(dp.covariance(calling(wait_for_the_other, noise(9, 2), 2)), noise(9, 2).cov())
+
+
+@pytest.mark.parametrize("allow_parallel", [True, False])
+def test_an_active_client_does_the_work(client, allow_parallel, tmp_path):
+    lazy = calling(lambda _: (tmp_path / str(os.getpid())).touch(), survey())
+    dp.correlation(lazy, allow_parallel=allow_parallel)
+    assert {int(path.name) for path in tmp_path.iterdir()} <= set(client.run(os.getpid).values())
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        lambda data, **options: dp.near_zero_var(data, save_metrics=True, **options),
+        lambda data, **options: dp.quantiles(data, [0.5], **options),
+        lambda data, **options: dp.PreProcess(["nzv", "center", "scale"], **options).fit(data).std_,
+        lambda data, **options: dp.PreProcess(["zv", "range"], **options).fit(data).ranges_,
+    ],
+    ids=["near_zero_var", "quantiles", "scale", "range"],
+)
+def test_foreach_reads_a_few_columns_at_a_time_for_the_same_answer(anywhere, job):
+    frame = noise(40, 20, gaps=0.1).assign(x3=1.0)
+    watched = Watched(frame, 2)
+    assert_close(job(watched.frame, foreach=True), job(frame))
+    assert max(map(len, watched.columns_read)) <= 8
+
+
+def test_foreach_does_not_split_a_job_that_needs_all_columns_at_once():
+    watched = Watched(noise(40, 20))
+    dp.PreProcess(MAIN_JOB, foreach=True).fit(watched.frame)
+    assert watched.scans == 1
+
+
+def test_the_same_partitions_give_the_same_bits_on_every_scheduler(client):
+    frame = noise(600, 8, gaps=0.02)
+    lazy = cut(frame, range(20, 600, 20))
+
+    def scores(**options):
+        return dp.PreProcess(MAIN_JOB, **options).fit(lazy).transform(frame)
+
+    results = [scores(), scores(), scores(allow_parallel=False)]
+    for scheduler in ("sync", "threads"):
+        with dask.config.set(scheduler=scheduler):
+            results.append(scores())
+    for result in results[1:]:
+        assert_same_bits(result, results[0])
+
+
+@pytest.mark.parametrize("allow_parallel", [True, False])
+def test_a_persisted_frame_is_not_read_again_and_stays_usable(anywhere, allow_parallel):
+    watched, estimator = Watched(survey()), dp.PreProcess(MAIN_JOB, allow_parallel=allow_parallel)
+    persisted = watched.frame.persist()
+    result = estimator.fit_transform(persisted).compute()
+    assert_close(result, estimator.fit_transform(survey()))
+    assert_close(dp.covariance(persisted[["a"]]), survey()[["a"]].cov())
+    assert watched.scans == 1
+
+
+def test_a_large_fit_and_a_separate_outcome_work_on_a_cluster(client):
+    frame, y = noise(300, 120), np.arange(300) % 2 == 0
+    estimator = dp.PreProcess(["conditionalX", "pca"], thresh=0.999)
+    result = estimator.fit_transform(cut(frame, [100]), y).compute()
+    assert_close(result, estimator.fit_transform(frame, y), 1e-7)
+
+
+def test_ten_thousand_partitions_give_the_answer_of_one():
+    frame = noise(10_000, 1)
+    fit = dp.PreProcess("center").fit(calling(int, frame, 10_000))
+    assert_close(fit.mean_, frame.mean())
+
+
+def test_a_failing_partition_raises_its_own_error(anywhere):
+    with pytest.raises(ZeroDivisionError):
+        dp.correlation(calling(lambda number: 1 / (number - 2), survey()))
+
+
+def test_a_cluster_is_left_with_no_tasks(client):
+    dp.PreProcess(MAIN_JOB).fit(cut(survey(), [50, 100]))
+    deadline = time.time() + 30
+    while client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)):
+        assert time.time() < deadline
+        time.sleep(0.01)
+
+
+def blas_threads():
+    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+
+def test_blas_has_one_thread_in_a_task_and_its_own_number_after_fits_that_overlap():
+    seen = []
+
+    def scan(seconds):
+        time.sleep(seconds / 2)
+        dp.correlation(
+            calling(lambda _: (time.sleep(seconds), seen.append(blas_threads())), frame, 1)
+        )
+
+    frame = noise(9, 2)
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(2) as pool:
+        list(pool.map(scan, [0.2, 0.3]))
+        assert blas_threads() == {2}
+    assert seen[0] == {1}
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
+class TestProgress:
+    def written(self, open_pair, monkeypatch, **config):
+        """What a scan writes to standard error, if that is one end of this pair."""
+        reader, writer = open_pair()
+        lazy = calling(lambda _: time.sleep(0.12), survey())
+        with open(writer, "w") as stream, monkeypatch.context() as patch:
+            patch.setattr(sys, "stderr", stream)
+            with dask.config.set({f"daskprep.{key}": value for key, value in config.items()}):
+                result = dp.near_zero_var(lazy)
+            stream.write("end")
+            stream.flush()
+            text = b""
+            while not text.endswith(b"end"):
+                text += os.read(reader, 4096)
+        os.close(reader)
+        assert result == ["constant", "rare"]
+        return text.decode().removesuffix("end")
+
+    def terminal(self):
+        import termios
+
+        reader, writer = os.openpty()
+        termios.tcsetwinsize(writer, (24, 80))
+        return reader, writer
+
+    def test_a_scan_that_lasts_shows_a_moving_bar_in_a_terminal(self, anywhere, monkeypatch):
+        text = self.written(self.terminal, monkeypatch, progress_delay=0.01)
+        assert any(f"Scan 1 {percent:3}%" in text for percent in (25, 50, 75))
+
+    def test_a_pipe_gets_nothing(self, anywhere, monkeypatch):
+        assert self.written(os.pipe, monkeypatch, progress_delay=0) == ""
+
+    @pytest.mark.parametrize(
+        "config", [{"progress": False, "progress_delay": 0}, {"progress_delay": 99}]
+    )
+    def test_a_terminal_gets_nothing_if_told_so_or_if_the_scan_is_short(self, monkeypatch, config):
+        assert self.written(self.terminal, monkeypatch, **config) == ""
