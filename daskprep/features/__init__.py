@@ -4,6 +4,15 @@ from daskprep.features.dates import DateParts
 from daskprep.features.drop import Drop
 from daskprep.features.flags import FlagMissing
 from daskprep.features.levels import FillLevels, PoolRare
+from daskprep.features.partition import create_data_partition
 from daskprep.features.text import TextFeatures
 
-__all__ = ["DateParts", "Drop", "FillLevels", "FlagMissing", "PoolRare", "TextFeatures"]
+__all__ = [
+    "DateParts",
+    "Drop",
+    "FillLevels",
+    "FlagMissing",
+    "PoolRare",
+    "TextFeatures",
+    "create_data_partition",
+]
