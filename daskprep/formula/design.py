@@ -1,0 +1,96 @@
+"""A fitted formula: from a block of data to the columns of its model matrix."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Set
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from itertools import product
+from typing import TypeAlias
+
+import numpy as np
+
+from daskprep.engine.step import Transform
+from daskprep.formula.variables import FactorVariable, SplineVariable, Variable
+from daskprep.stats.base import Change
+from daskprep.table import Block, Label, Labels
+from daskprep.table.schema import Placeholder
+from daskprep.wording import counted, listed
+
+INTERCEPT = "(Intercept)"
+
+CodedTerm: TypeAlias = tuple[tuple[int, str], ...]
+"""The position and the coding of each of its variables. The intercept has none."""
+
+
+@dataclass(frozen=True, eq=False)
+class Design(Transform):
+    variables: tuple[Variable, ...]
+    terms: tuple[CodedTerm, ...]
+    outcome: Label | None
+
+    exclusive = True
+
+    @property
+    def reads(self) -> Labels:
+        return tuple(dict.fromkeys(c for variable in self.variables for c in variable.reads))
+
+    @cached_property
+    def writes(self) -> Labels:
+        return tuple(name for term in self.terms for name in self._names[term])
+
+    @cached_property
+    def _names(self) -> dict[CodedTerm, list[Label]]:
+        return {term: self._names_of(term) for term in self.terms}
+
+    def _names_of(self, term: CodedTerm) -> list[Label]:
+        parts = [self.variables[i].names(coding) for i, coding in term]
+        if len(parts) <= 1:
+            return list(parts[0]) if parts else [INTERCEPT]
+        # The first variable varies fastest.
+        return [":".join(map(str, names[::-1])) for names in product(*parts[::-1])]
+
+    def _reads_of(self, term: CodedTerm) -> list[Label]:
+        return [label for i, _ in term for label in self.variables[i].reads]
+
+    @cached_property
+    def _passed_on(self) -> frozenset[Label]:
+        alone = (self.variables[term[0][0]] for term in self.terms if len(term) == 1)
+        return frozenset(v.label for v in alone if type(v) is Variable and v.expression is None)
+
+    def change_of(self, label: Label) -> Change:
+        return Change.NONE if label in self._passed_on else super().change_of(label)
+
+    def inputs_for(self, outputs: Set[Label]) -> set[Label]:
+        wanted = (term for term in self.terms if not outputs.isdisjoint(self._names[term]))
+        return {*(outputs - self.written), *(c for term in wanted for c in self._reads_of(term))}
+
+    def apply(self, block: Block) -> Block:
+        outcome = block.select((self.outcome, Placeholder.OUTCOME))
+        return block.select(()).append(
+            [*self._columns(block), *((c, outcome[c]) for c in outcome.labels)]
+        )
+
+    def _columns(self, block: Block) -> Iterator[tuple[Label, np.ndarray]]:
+        """Those of the terms whose inputs were read."""
+        coded: dict[tuple[int, str], np.ndarray] = {}
+        for term in self.terms:
+            if all(label in block for label in self._reads_of(term)):
+                for i, coding in set(term).difference(coded):
+                    coded[i, coding] = self.variables[i].columns(block, coding)
+                parts = [coded[part] for part in term] or [np.ones((1, block.n_rows))]
+                yield from zip(self._names[term], reduce(_interact, parts), strict=True)
+
+    def describe(self) -> list[tuple[str, str]]:
+        lines = [("columns", f"{len(self.writes):,}: {listed(self.writes, 6)}")]
+        for v in self.variables:
+            if isinstance(v, FactorVariable):
+                levels = f"{counted(len(v.levels), 'level')}: {listed(v.levels, 6)}"
+                lines.append(("factor", f"{v.label} has {levels.removesuffix(': ')}"))
+            elif isinstance(v, SplineVariable):
+                lines.append(("spline", f"{v.label} has {v.basis.describe()}"))
+        return lines
+
+
+def _interact(fast: np.ndarray, slow: np.ndarray) -> np.ndarray:
+    return (slow[:, None] * fast).reshape(len(slow) * len(fast), fast.shape[1])

@@ -1,0 +1,100 @@
+"""The variables of a formula: a column or an expression, as numbers, levels or a spline."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from daskprep.formula.basis import SplineBasis
+from daskprep.formula.contrasts import BY_LEVEL, contrast_matrix, suffixes
+from daskprep.formula.expression import Expression
+from daskprep.formula.levels import factorize
+from daskprep.saveable import Saveable
+from daskprep.table import Block, Column, Floats, Label, Labels
+from daskprep.table.columns import as_numbers
+from daskprep.wording import quoted
+
+
+@dataclass(frozen=True)
+class Variable(Saveable):
+    """On its own, one column of numbers."""
+
+    label: Label
+    """The column, or how the formula spells the call."""
+    expression: Expression | None
+
+    @property
+    def reads(self) -> Labels:
+        return (self.label,) if self.expression is None else self.expression.reads
+
+    def values(self, block: Block) -> Column:
+        if self.expression is None:
+            return block[self.label]
+        return block.memo(("expression", self.expression.text), self.expression.values, block)
+
+    def numbers(self, block: Block) -> Floats:
+        return as_numbers(self.values(block), self.label)
+
+    def names(self, coding: str) -> Sequence[Label]:
+        return [self.label]
+
+    def columns(self, block: Block, coding: str) -> np.ndarray:
+        """A row for each of ``names``. Only factors have a use for the coding."""
+        return self.numbers(block)[None]
+
+
+@dataclass(frozen=True)
+class SplineVariable(Variable):
+    basis: SplineBasis
+
+    def names(self, coding: str) -> Sequence[Label]:
+        width = self.basis.width
+        return [f"{self.label}{j + 1}" for j in range(width)] if width > 1 else [self.label]
+
+    def columns(self, block: Block, coding: str) -> np.ndarray:
+        return self.basis.evaluate(self.numbers(block))
+
+
+@dataclass(frozen=True)
+class FactorVariable(Variable):
+    levels: tuple[str, ...]
+    prefix: str
+    """What comes before a level in a column's name."""
+    unseen: str
+
+    def names(self, coding: str) -> Sequence[Label]:
+        prefix = self.prefix if coding in BY_LEVEL else self.label
+        return [f"{prefix}{suffix}" for suffix in suffixes(coding, self.levels)]
+
+    def columns(self, block: Block, coding: str) -> np.ndarray:
+        n_levels, codes = len(self.levels), self._codes(block)
+        if coding in BY_LEVEL:
+            wanted = np.arange(n_levels, dtype=codes.dtype)[BY_LEVEL[coding]]
+            columns = np.empty((len(wanted), block.n_rows), np.float32)
+            np.equal(codes, wanted[:, None], out=columns)
+            columns[:, np.flatnonzero(codes == n_levels)] = np.nan
+            return columns
+        by_level = contrast_matrix(coding, n_levels)
+        return np.c_[by_level, np.tile([np.nan, 0], (len(by_level), 1))].take(codes, axis=1)
+
+    @cached_property
+    def _code_of(self) -> dict[str | None, int]:
+        return {level: code for code, level in enumerate((*self.levels, None))}
+
+    def _codes(self, block: Block) -> np.ndarray:
+        """Each row's level by number. After the levels come a gap, then an unseen value."""
+        positions, labels = factorize(self.values(block))
+        unseen = len(self.levels) + (self.unseen != "missing")
+        table = np.array([self._code_of.get(label, unseen) for label in labels])
+        codes = table.astype(np.min_scalar_type(unseen)).take(positions, mode="wrap")
+        if self.unseen == "error" and unseen in table and unseen in codes:
+            strangers = [labels[i] for i in np.unique(positions[codes == unseen])]
+            raise ValueError(
+                f"Column {self.label!r} has a level not seen in fit: {quoted(strangers)}.\n"
+                f"Known levels: {quoted(self.levels)}. Fit on data that includes it, declare it "
+                "as a category, or pass unseen='missing' or unseen='zero'."
+            )
+        return codes
