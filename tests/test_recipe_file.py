@@ -87,3 +87,16 @@ def test_any_column_names_survive_writing_and_reading(read, names):
 def test_a_callable_cannot_be_written():
     with pytest.raises(ValueError, match=r"Cannot write PreProcess\.method"):
         recipe_yaml(dp.PreProcess(len))
+
+
+def test_every_feature_step_survives_writing_and_reading(read):
+    steps = [
+        dp.DateParts(["on"], parts=["month"]),
+        dp.TextFeatures("note", chars="$#:", words=["no", "1e3"], top_terms=5, ngrams=[1, 2]),
+        dp.PoolRare(min_share=1e-5, other="null"),
+        dp.FillLevels(),
+        dp.FlagMissing("x", foreach=True),
+        dp.Drop(2020),
+    ]
+    again = read(recipe_yaml(dp.Recipe(steps))).steps
+    assert [(type(s), s.get_params()) for s in again] == [(type(s), s.get_params()) for s in steps]

@@ -19,7 +19,6 @@ from daskprep.stats.terms import (
     LETTER,
     WORD_CHARACTER,
     CommonestTerms,
-    Passage,
     Terms,
     ngrams,
     passages,
@@ -66,24 +65,20 @@ class CountedText(Transform):
     def apply(self, block: Block) -> Block:
         text = as_text(block[self.column])
         features = np.zeros((len(self.writes), block.n_rows))
+        measures, of_chars, of_words, of_terms = np.split(
+            features, np.cumsum([2, len(self.chars), len(self.words)])
+        )
         for rows, passage in passages(text):
-            self._measure(passage, features[:, rows])
+            measures[0, rows] = pc.utf8_length(passage.text)
+            measures[1, rows] = passage.count(CAPITAL) / np.maximum(passage.count(LETTER), 1)
+            for counts, char in zip(of_chars, self.chars, strict=True):
+                counts[rows] = pc.count_substring(passage.text, char)
+            if self.words or self.terms:
+                words = passage.words()
+                self._count_words(passage.text, words, of_words[:, rows])
+                self._count_terms(words, of_terms, rows.start)
         features[:, pc.indices_nonzero(text.is_null()).to_numpy()] = np.nan
         return block.expand({self.column: zip(self.writes, features, strict=True)})
-
-    def _measure(self, passage: Passage, out: Floats) -> None:
-        text = passage.text
-        out[0] = pc.utf8_length(text)
-        out[1] = passage.count(CAPITAL) / np.maximum(passage.count(LETTER), 1)
-        of_chars, of_words, of_terms = np.split(
-            out[2:], np.cumsum([len(self.chars), len(self.words)])
-        )
-        for counts, char in zip(of_chars, self.chars, strict=True):
-            counts[:] = pc.count_substring(text, char)
-        if self.words or self.terms:
-            words = passage.words()
-            self._count_words(text, words, of_words)
-            self._count_terms(words, of_terms)
 
     def _count_words(self, text: pa.Array, words: Terms, out: Floats) -> None:
         wanted = pc.utf8_lower(as_text(self.words))
@@ -95,7 +90,7 @@ class CountedText(Transform):
             else:
                 out[i] = _count_phrase(lower, wanted[i].as_py())
 
-    def _count_terms(self, words: Terms, out: Floats) -> None:
+    def _count_terms(self, words: Terms, out: Floats, first_row: int) -> None:
         if not self.terms:
             return
         wanted = as_text(self.terms)
@@ -103,7 +98,9 @@ class CountedText(Transform):
         lengths = set(split.value_lengths().to_pylist())
         for rows, codes, distinct in ngrams(words, lengths, split.flatten().unique()):
             which = positions_in(distinct, wanted).take(codes)
-            np.add.at(out, (which[which >= 0], rows[which >= 0]), 1.0)
+            cells = which * np.int64(out.shape[1]) + rows + first_row
+            # ufunc.at is fast only in one dimension.
+            np.add.at(out.reshape(-1), cells[which >= 0], 1.0)
 
     def describe(self) -> list[tuple[str, str]]:
         counted_as = {"character": self.chars, "word": self.words, "term": self.terms}

@@ -82,16 +82,19 @@ class Passage:
 
     def words(self) -> Terms:
         """In lower case."""
-        # Turns every byte outside a word into a space, without a branch.
-        space = np.uint8(ord(" "))
-        spaced = (self._bytes - space) * (self._flags & IN_WORD) + space
-        split = pc.ascii_split_whitespace(_strings(self._edges, spaced))
-        spelled = split.flatten().dictionary_encode()
-        lower = pc.utf8_lower(spelled.dictionary)
-        distinct = lower.filter(pc.not_equal(lower, "")).unique()
-        codes = positions_in(lower, distinct).take(spelled.indices.to_numpy())
-        rows = np.repeat(np.arange(len(split), dtype=np.int32), np.diff(split.offsets))
-        return Terms(rows[codes >= 0], codes[codes >= 0], distinct)
+        in_word = (self._flags & IN_WORD).view(bool)
+        is_edge = np.diff(in_word, prepend=False, append=False)
+        is_edge[self._edges] = True
+        edges = np.flatnonzero(is_edge)
+        # Between the edges lie words, and the stretches that part them.
+        kept = np.flatnonzero(in_word.take(edges[:-1]))
+        spelled = _strings(edges, self._bytes).take(kept).dictionary_encode()
+        lower = pc.utf8_lower(spelled.dictionary).dictionary_encode()
+        codes = lower.indices.to_numpy().take(spelled.indices.to_numpy())
+        per_row = np.diff(edges.take(kept).searchsorted(self._edges))
+        return Terms(
+            np.arange(len(per_row), dtype=np.int32).repeat(per_row), codes, lower.dictionary
+        )
 
 
 def passages(text: pa.LargeStringArray) -> Iterator[tuple[slice, Passage]]:
@@ -111,7 +114,7 @@ def ngrams(
     if vocabulary is not None:
         codes, distinct = positions_in(distinct, vocabulary).take(codes), vocabulary
     ends = np.flatnonzero(codes >= 0)
-    terms = Terms(rows[ends], codes[ends], distinct)
+    terms = words if vocabulary is None else Terms(rows[ends], codes[ends], distinct)
     for length in range(1, max(lengths) + 1):
         if length > 1:
             continues = np.r_[(rows[1:] == rows[:-1]) & (codes[1:] >= 0), False][ends]
