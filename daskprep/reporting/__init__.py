@@ -1,3 +1,5 @@
-"""report."""
+"""Every diagnostic at once: summarised as plain data, then rendered."""
 
-__all__: list[str] = []
+from daskprep.reporting.overview import Report, report
+
+__all__ = ["Report", "report"]

@@ -1,0 +1,135 @@
+"""``report``, and the object it returns."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+from daskprep.engine.inputs import open_source
+from daskprep.engine.scan import Scanner
+from daskprep.engine.source import Data
+from daskprep.io.atomic import write_bytes
+from daskprep.options import check_number
+from daskprep.recipe import Recipe
+from daskprep.recipe_file import recipe_yaml
+from daskprep.reporting.findings import Findings
+from daskprep.reporting.suggestion import Advice, advise, is_spelled_out, python_code
+from daskprep.reporting.survey import survey
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Report(Findings):
+    """What ``report`` found. It prints as a table, shows in Jupyter and saves as a page.
+
+    Attributes
+    ----------
+    n_rows, n_scans_ : int
+    columns : dict
+        A ``ColumnSummary`` by column. Its ``estimated`` names the figures that are estimates.
+    near_zero : list
+        The predictors with near-zero variance.
+    correlation : DataFrame or None
+        Pairwise, between the numeric and boolean predictors. None if it was skipped.
+    pairs : list of (column, column, float)
+    n_pairs : int
+        The pairs over ``cutoff``, strongest first and at most 10,000; and their full number.
+    outcome_correlation : dict
+        Each predictor's correlation with a numeric outcome.
+    linear_combos : dict or None
+        For each dependent column, the coefficients of those it is made from. None if skipped.
+    not_combined : tuple
+        The columns that too few complete rows kept out of ``linear_combos``.
+    notes : list of str
+        What was skipped, and why.
+    """
+
+    advice: list[Advice]
+
+    @property
+    def recipe(self) -> Recipe | None:
+        """The suggested recipe, not yet fitted. None if no predictor is of use."""
+        return Recipe([step.build() for step in self.advice]) if self.advice else None
+
+    @property
+    def recipe_code(self) -> str | None:
+        """The same as Python, for a table called ``data``."""
+        return python_code(self.advice, self) if self.advice else None
+
+    @property
+    def recipe_yaml(self) -> str | None:
+        """The same as a file for ``daskprep fit --recipe``, if its columns have plain names."""
+        recipe = self.recipe
+        return None if recipe is None or not is_spelled_out(self.advice) else recipe_yaml(recipe)
+
+    def to_html(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
+        """Write one self-contained page. It quotes each column's commonest values."""
+        from daskprep.reporting.page import document
+
+        write_bytes(path, document(self, self._recipes()).encode(), overwrite=overwrite)
+
+    def _recipes(self) -> dict[str, str]:
+        texts = {"Python": self.recipe_code, "YAML": self.recipe_yaml}
+        return {language: text for language, text in texts.items() if text}
+
+    def _repr_html_(self) -> str:
+        from daskprep.reporting.page import fragment
+
+        return fragment(self, self._recipes())
+
+    def __rich_console__(self, console: Any, options: Any) -> Any:
+        from daskprep.reporting.terminal import sections
+
+        return sections(self, self._recipes(), options.ascii_only)
+
+    def __repr__(self) -> str:
+        from daskprep.reporting.terminal import as_text
+
+        return as_text(self)
+
+
+def report(
+    data: Data,
+    y: Any = None,
+    *,
+    cutoff: float = 0.9,
+    freq_cut: float = 95 / 5,
+    unique_cut: float = 10,
+    allow_parallel: bool = True,
+    foreach: bool = False,
+) -> Report:
+    """Describe every column, run every diagnostic and suggest a recipe.
+
+    At most two scans. Figures are exact, but for counts of a column with thousands of distinct
+    values, which are marked ``~``. What the data does not allow is skipped, with a note.
+
+    Parameters
+    ----------
+    data : DataFrame, Series or 2-D array
+    y : column name, optional
+        The outcome. It is described, and correlated with the predictors, but is not one of them.
+    cutoff : float
+        As in ``find_correlation``.
+    freq_cut, unique_cut : float
+        As in ``near_zero_var``.
+
+    Examples
+    --------
+    >>> cars = pd.DataFrame({"km": [8, 16, 40, 24], "miles": [5, 10, 25, 15], "doors": [4] * 4})
+    >>> found = dp.report(cars)
+    >>> found.near_zero, found.columns["km"].median
+    (['doors'], 20.0)
+    >>> print(found.recipe_code)
+    recipe = dp.Recipe([
+        # Numeric columns
+        dp.PreProcess(['nzv', 'corr', 'linearCombo', 'center', 'scale']),
+    ])
+    prepared = recipe.fit_transform(data)
+    """
+    check_number("cutoff", cutoff, 0, 1)
+    check_number("freq_cut", freq_cut, 0)
+    check_number("unique_cut", unique_cut, 0)
+    scanner = Scanner(open_source(data, y, series=True), allow_parallel, foreach)
+    found = survey(scanner, float(cutoff), (freq_cut, unique_cut))
+    advice = advise(found, {"freq_cut": float(freq_cut), "unique_cut": float(unique_cut)})
+    return Report(**vars(found), advice=advice)

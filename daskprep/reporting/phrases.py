@@ -1,0 +1,133 @@
+"""The report's words and figures as text, the same in a terminal and on a page."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from daskprep.reporting.findings import ColumnSummary, Findings
+from daskprep.steps.dependence import equation
+from daskprep.table import Kind
+from daskprep.wording import counted, plain
+
+LONGEST_VALUE = 40
+DIGITS = 4
+ESTIMATES = "~ marks an estimate, for a column with too many distinct values to count in memory."
+
+
+def number(value: float | None, digits: int = DIGITS) -> str:
+    """Whole numbers in full; others to a few digits, and at least to the unit."""
+    if value is None:
+        return ""
+    if isinstance(value, int):
+        return str(value)
+    if value and not 1e-4 <= abs(value) < 1e15:
+        return f"{value:.{digits}g}"
+    digits = max(digits, len(str(int(abs(value)))))
+    return np.format_float_positional(value + 0.0, digits, fractional=False, trim="-")
+
+
+def value(item: Any) -> str:
+    """A cell of the table. Text is quoted where its edges would otherwise not show."""
+    if isinstance(item, float):
+        return number(item, 7)
+    if isinstance(item, pd.Timestamp):
+        return str(item).removesuffix(" 00:00:00")
+    is_unclear = isinstance(item, str) and (not item or item != item.strip())
+    text = repr(item) if is_unclear else str(item)
+    return plain(text if len(text) <= LONGEST_VALUE else f"{text[: LONGEST_VALUE - 3]}...")
+
+
+def share(count: int, total: int) -> str:
+    """Never rounded to none or to all."""
+    percent = 100 * count / total
+    if 0 < percent < 0.1 or 99.9 < percent < 100:
+        return "<0.1%" if percent < 1 else ">99.9%"
+    return f"{percent:.1f}".removesuffix(".0") + "%"
+
+
+def correlation(coefficient: float) -> str:
+    """Short enough for a cell of a heat map."""
+    return "" if np.isnan(coefficient) else f"{coefficient:z.2f}".replace("0.", ".")
+
+
+def mark(column: ColumnSummary, field: str) -> str:
+    return "~" if field in column.estimated else ""
+
+
+def heading(found: Findings) -> str:
+    outcome = "" if found.outcome is None else f", outcome {plain(found.outcome)}"
+    return f"{counted(found.n_rows, 'row')}, {counted(len(found.columns), 'column')}{outcome}"
+
+
+def types(found: Findings) -> str:
+    tally = Counter(column.type for column in found.columns.values())
+    return ", ".join(f"{count:,} {plain(name)}" for name, count in tally.most_common())
+
+
+def gaps(column: ColumnSummary, n_rows: int) -> str:
+    return f"{column.n_missing:,} ({share(column.n_missing, n_rows)})" if column.n_missing else "0"
+
+
+def distinct(column: ColumnSummary) -> str:
+    if column.n_distinct is None:
+        return ""
+    if "n_distinct" in column.estimated:
+        return f"~{float(f'{column.n_distinct:.2g}'):,.0f}"
+    return f"{column.n_distinct:,}"
+
+
+def figures(column: ColumnSummary) -> dict[str, str]:
+    """Those that it has of min, median, max, mean and sd."""
+    if column.min is None:
+        return {}
+    if column.kind is not Kind.NUMBER:
+        return {"min": value(column.min), "max": value(column.max)}
+    # A narrow column far from zero needs more digits before its figures differ.
+    size, span = max(abs(column.min), abs(column.max)), column.max - column.min
+    digits = DIGITS + (min(int(np.log10(size / span)), 11) if 0 < span < size else 0)
+    texts = {name: number(getattr(column, name), digits) for name in ("min", "median", "max")}
+    texts |= {"mean": number(column.mean, digits), "sd": number(column.sd)}
+    return {name: text for name, text in texts.items() if text}
+
+
+def levels(column: ColumnSummary, most: int) -> list[tuple[str, str]]:
+    """The commonest values with their counts or, if none stands out, an example."""
+    if not column.levels:
+        return [("no values" if column.example is None else f"such as {value(column.example)}", "")]
+    return [(value(item), f"{mark(column, 'levels')}{n:,}") for item, n in column.levels[:most]]
+
+
+def near_zero(column: ColumnSummary, n_rows: int) -> str:
+    if column.n_distinct == 0:
+        return "no values"
+    commonest, count = column.levels[0] if column.levels else (None, 0)
+    if column.n_distinct == 1:
+        return f"always {value(commonest)}"
+    rough = mark(column, "levels")
+    evidence = [
+        f"{value(commonest)} in {rough}{share(count, n_rows)} of rows" if count else "",
+        f"frequency ratio {rough}{column.freq_ratio:,.1f}",
+        f"{mark(column, 'percent_unique')}{number(column.percent_unique, 2)}% unique",
+        "an estimated verdict" if "near_zero" in column.estimated else "",
+    ]
+    return ", ".join(filter(None, evidence))
+
+
+def equations(found: Findings) -> list[str]:
+    return [plain(equation(label, terms)) for label, terms in (found.linear_combos or {}).items()]
+
+
+def closest_to_outcome(found: Findings, most: int) -> list[tuple[str, float]]:
+    ranked = sorted(found.outcome_correlation.items(), key=lambda item: -round(abs(item[1]), 9))
+    return [(plain(label), coefficient) for label, coefficient in ranked[:most]]
+
+
+def notes(found: Findings) -> Iterable[str]:
+    yield from found.notes
+    if any(column.estimated for column in found.columns.values()):
+        yield ESTIMATES

@@ -1,0 +1,181 @@
+"""The two scans behind a report.
+
+The first looks at each column alone. That shows where histograms' bins lie and which columns can
+be compared, for the second. What would need a third is estimated or left out, with a note.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from daskprep.engine.job import Tap
+from daskprep.engine.scan import Scanner
+from daskprep.reporting import relations
+from daskprep.reporting.columns import summarise_column
+from daskprep.reporting.findings import ColumnSummary, Findings
+from daskprep.stats.base import Statistic
+from daskprep.stats.census import Censuses
+from daskprep.stats.covariance import Covariance
+from daskprep.stats.histogram import Bins, Histograms
+from daskprep.stats.profile import Profile, Profiles
+from daskprep.stats.qr import TallQR
+from daskprep.stats.quantiles import Quantiles
+from daskprep.table import Kind, Label, Labels, Schema
+from daskprep.table.columns import NUMBER_LIKE
+from daskprep.table.schema import Placeholder
+from daskprep.wording import quoted
+
+MOST_BINS = 16
+MOST_COMPARED = 5000
+FINITE = (-sys.float_info.max, sys.float_info.max)
+
+Requests = dict[Hashable, Statistic[Any]]
+
+
+def survey(scanner: Scanner, cutoff: float, cuts: tuple[float, float]) -> Findings:
+    schema, labels = scanner.source.schema, scanner.source.labels
+    notes: list[str] = []
+
+    numbers = tuple(label for label in labels if schema.kind(label) is Kind.NUMBER)
+    medians = Quantiles(numbers, (0.5,), within=FINITE)
+    found = _scan(scanner, {**_first_look(labels, cuts), "medians": medians})
+    profiles, censuses = found["profiles"], found["censuses"]
+    n_rows = sum(scanner.source.lengths or [])
+
+    compared = _comparable(schema, profiles, n_rows, notes)
+    outcome = (schema.outcome,) if _has_numeric_outcome(schema) and compared else ()
+    gaps = {label: profiles[label].n_missing for label in compared}
+    factored = relations.sets_to_factor(gaps, n_rows) if len(compared) > 1 else []
+    requests: Requests = {"histograms": _histograms(schema, profiles)}
+    requests |= {columns: TallQR(columns) for columns in factored}
+    if len(compared + outcome) > 1:
+        requests["covariance"] = Covariance(compared + outcome)
+    if isinstance(found["medians"], Statistic):
+        requests["medians"] = found["medians"]
+    if schema.outcome is Placeholder.OUTCOME:
+        # Lining up a separate y may need the partitions' lengths, which only now are known.
+        requests |= _first_look((schema.outcome,), cuts)
+    found |= _scan(scanner, requests)
+
+    profiles, censuses = profiles | found["profiles"], censuses | found["censuses"]
+    ranked = found["medians"]
+    if isinstance(ranked, Statistic):
+        ranked = {}
+        notes.append("Medians are left out: by a rare chance, they would have taken a third scan.")
+    columns = {
+        label: summarise_column(
+            label,
+            schema,
+            n_rows,
+            profiles[label],
+            censuses[label],
+            found.get("histograms", {}).get(label),
+            ranked[label].values.item() if label in ranked else None,
+        )
+        for label in schema.labels
+    }
+    notes += _column_notes(list(columns.values()))
+
+    correlation, with_outcome = None, {}
+    if "covariance" in found:
+        with np.errstate(all="ignore"):  # the outcome may hold infinity
+            matrix, size = found["covariance"].correlation(), len(compared)
+        if size > 1:
+            index = pd.Index(compared, tupleize_cols=False)
+            correlation = pd.DataFrame(matrix[:size, :size], index, index)
+        if outcome and not profiles[schema.outcome].n_infinite:
+            by_label = zip(compared, matrix[size, :size].tolist(), strict=True)
+            with_outcome = {label: value for label, value in by_label if not np.isnan(value)}
+    pairs, n_pairs = ([], 0) if correlation is None else relations.high_pairs(correlation, cutoff)
+    combos, not_combined = None, compared
+    if len(compared) > 1:
+        factors = [(columns, found[columns]) for columns in factored]
+        combos, not_combined = relations.combinations(compared, n_rows, factors, notes)
+    return Findings(
+        n_rows=n_rows,
+        n_scans_=scanner.n_scans,
+        columns=columns,
+        outcome=schema.outcome,
+        cutoff=cutoff,
+        correlation=correlation,
+        pairs=pairs,
+        n_pairs=n_pairs,
+        outcome_correlation=with_outcome,
+        linear_combos=combos,
+        not_combined=not_combined,
+        notes=notes,
+    )
+
+
+def _scan(scanner: Scanner, requests: Requests) -> dict[Hashable, Any]:
+    """Exactly one scan, or none if no statistic has a column."""
+    if not any(statistic.columns for statistic in requests.values()):
+        return {name: {} for name in requests}
+    results = scanner.scan([Tap(0, statistic) for statistic in requests.values()], [])
+    return dict(zip(requests, results, strict=True))
+
+
+def _first_look(labels: Labels, cuts: tuple[float, float]) -> Requests:
+    return {"profiles": Profiles(labels), "censuses": Censuses(labels, cuts)}
+
+
+def _has_numeric_outcome(schema: Schema) -> bool:
+    return schema.outcome is not None and schema.kind(schema.outcome) in NUMBER_LIKE
+
+
+def _histograms(schema: Schema, profiles: dict[Label, Profile]) -> Histograms:
+    bins = {
+        label: Bins.between(np.array(profile.ends), MOST_BINS)
+        for label, profile in profiles.items()
+        if profile.ends and schema.kind(label) is not Kind.BOOLEAN
+    }
+    return Histograms(tuple(bins), bins)
+
+
+def _comparable(
+    schema: Schema, profiles: dict[Label, Profile], n_rows: int, notes: list[str]
+) -> Labels:
+    """The predictors that correlations and linear combinations can take."""
+    both = "Correlations and linear combinations"
+    compared: list[Label] = []
+    left_out: dict[str, list[Label]] = {}
+    for label in schema.of_kind(*NUMBER_LIKE):
+        n_missing, _, n_infinite, _, spread = profiles[label]
+        if n_missing == n_rows:
+            left_out.setdefault("no values", []).append(label)
+        elif n_infinite:
+            left_out.setdefault("infinite values", []).append(label)
+        elif spread and not np.isfinite(spread.squares).all():
+            left_out.setdefault("numbers too large to square", []).append(label)
+        else:
+            compared.append(label)
+    notes += [f"{both} leave out {quoted(labels)}: {why}." for why, labels in left_out.items()]
+    if len(compared) < 2:
+        notes.append(f"{both} were skipped: they need two numeric predictors.")
+    elif len(compared) > MOST_COMPARED:
+        notes.append(
+            f"{both} were skipped: a report compares up to {MOST_COMPARED:,} columns. "
+            "Call correlation and find_linear_combos for more."
+        )
+        return ()
+    return tuple(compared)
+
+
+def _column_notes(columns: list[ColumnSummary]) -> list[str]:
+    notes = {
+        "Figures and histograms skip the infinite values of {}.": [
+            column.name for column in columns if column.n_infinite
+        ],
+        "Values were not counted in {}: they are lists or the like.": [
+            column.name for column in columns if column.n_distinct is None
+        ],
+        "Whether {} has near-zero variance is an estimate; near_zero_var settles it.": [
+            column.name for column in columns if "near_zero" in column.estimated
+        ],
+    }
+    return [note.format(quoted(labels)) for note, labels in notes.items() if labels]
