@@ -1,0 +1,201 @@
+"""The commands. Each checks all it can before it starts a cluster or scans anything."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+import dask.dataframe as dd
+import pandas as pd
+
+import daskprep as dp
+from daskprep.cli import flags
+from daskprep.cli.demo import run_demo
+from daskprep.cli.errors import Group, printable
+from daskprep.cli.show import column_tables, console, summary
+from daskprep.clusters.config import check_config
+from daskprep.engine.inputs import open_source
+from daskprep.estimator import Estimator
+from daskprep.io.atomic import Target
+from daskprep.io.guards import check_folder
+from daskprep.io.paths import PARQUET_SUFFIXES, list_files, suffix
+from daskprep.recipe_file import read_recipe
+from daskprep.steps.method_rules import METHODS
+from daskprep.wording import counted, plain
+
+# Enough of a table for PreProcess to check its methods and options against.
+_ANY_NUMBERS = pd.DataFrame({"any": [0.0], "other": [0.0]})
+
+
+@click.group(cls=Group, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="daskprep", message="%(package)s %(version)s")
+@click.option("--debug", is_flag=True, help="Show tracebacks and Dask's logs.")
+def main(debug: bool) -> None:
+    """R caret's preprocessing, for tables larger than memory.
+
+    INPUT is Parquet, CSV or TSV: a file, a folder, a URL, or a pattern in quotes.
+    """
+
+
+@main.command()
+def demo() -> None:
+    """Run the whole job on a generated table."""
+    run_demo()
+
+
+@main.command()
+@click.argument("source", metavar="INPUT")
+@flags.outcome_flag
+@click.option("--html", metavar="FILE", help="Also write the report as one HTML file.")
+@flags.overwrite_flag
+@flags.FILTERS
+@flags.PARALLEL
+@flags.READING
+@flags.CLUSTER
+def report(source: str, y: str | None, html: str | None, overwrite: bool, **params: Any) -> None:
+    """Describe INPUT's columns, and suggest a recipe."""
+    thresholds = flags.FILTERS.given(params)
+    dp.PreProcess("nzv", **thresholds).explain(_ANY_NUMBERS)
+    if html is not None:
+        _check_output_file(html, overwrite, source)
+    with _table(source, params, lambda data: open_source(data, y)) as data:
+        found = dp.report(data, y, **thresholds, **flags.PARALLEL.given(params))
+    # Written first, so that a closed pipe cannot lose it.
+    if html is not None:
+        found.to_html(html, overwrite=overwrite)
+    console().print(found, crop=False)
+    if html is not None:
+        click.echo(f"\nWrote {plain(html)}.")
+
+
+@main.command()
+@click.argument("source", metavar="INPUT")
+@click.option("--method", metavar="A,B,...", multiple=True, help=f"Any of {', '.join(METHODS)}.")
+@click.option("--recipe", metavar="RECIPE.yaml", help="Steps from a file, instead of --method.")
+@flags.outcome_flag
+@click.option("--save", metavar="MODEL", help="The model file to write.")
+@flags.overwrite_flag
+@click.option("--explain", is_flag=True, help="Show the planned scans, and fit nothing.")
+@flags.FILTERS
+@flags.METHODS
+@flags.DTYPE
+@flags.PARALLEL
+@flags.READING
+@flags.CLUSTER
+def fit(
+    source: str,
+    method: tuple[str, ...],
+    recipe: str | None,
+    y: str | None,
+    save: str | None,
+    overwrite: bool,
+    explain: bool,
+    **params: Any,
+) -> None:
+    """Learn from INPUT, and save the model.
+
+    \b
+    daskprep fit train/ --method nzv,corr,center,scale --y price --save model.prep
+    """
+    estimator = _estimator(method, recipe, params)
+    if explain:
+        click.echo(printable(estimator.explain(dp.read(source, **flags.READING.given(params)), y)))
+        return
+    if save is None:
+        raise click.UsageError("Give --save MODEL, the file to write the model to.")
+    _check_output_file(save, overwrite, source, *filter(None, [recipe]))
+    with _table(source, params, lambda data: estimator.explain(data, y)) as data:
+        estimator.fit(data, y).save(save, overwrite=overwrite)
+    click.echo(f"{summary(estimator)}\nSaved {plain(save)}.")
+
+
+@main.command()
+@click.argument("model")
+@click.argument("source", metavar="INPUT")
+@click.argument("output")
+@flags.overwrite_flag
+@flags.READING
+@flags.CLUSTER
+def apply(model: str, source: str, output: str, overwrite: bool, **params: Any) -> None:
+    """Transform INPUT with MODEL, and write OUTPUT.
+
+    OUTPUT is a Parquet folder, or a .csv file. It appears whole or not at all.
+    """
+    estimator = dp.load(model)
+    target = Target.at(output, overwrite)
+    if target.filesystem.isfile(target.path):
+        target.check_file()
+    else:
+        check_folder(target)
+    with _table(source, params, estimator.transform) as data:
+        result = estimator.transform(data)
+        dp.write(result, output, overwrite=overwrite)
+    click.echo(f"Wrote {counted(len(result.columns), 'column')} to {plain(output)}.")
+
+
+@main.command()
+@click.argument("model")
+@click.option("--details", is_flag=True, help="Also list every column, with its fitted figures.")
+def show(model: str, details: bool) -> None:
+    """Print what MODEL learned."""
+    estimator = dp.load(model)
+    click.echo(summary(estimator))
+    for table in column_tables(estimator) if details else ():
+        console().print("", table)
+
+
+@main.group()
+def cluster() -> None:
+    """Work with cluster configs."""
+
+
+@cluster.command()
+@click.argument("config", metavar="CONFIG.yaml")
+def check(config: str) -> None:
+    """Validate a config without starting or contacting anything."""
+    kind, plan = check_config(config)
+    click.echo(f"{plain(config)} is a valid config of kind {kind.name}.\n{printable(plan.strip())}")
+
+
+def _estimator(method: tuple[str, ...], recipe: str | None, params: dict[str, Any]) -> Estimator:
+    if bool(method) == (recipe is not None):
+        raise click.UsageError("Give either --method, as in --method center,scale, or --recipe.")
+    options = flags.FILTERS.given(params) | flags.METHODS.given(params)
+    common = flags.DTYPE.given(params) | flags.PARALLEL.given(params)
+    if recipe is not None:
+        if options:
+            name = next(iter(options))
+            raise click.UsageError(
+                f"--{name.replace('_', '-')} goes with --method. "
+                f"With --recipe, set {name} in the recipe's PreProcess step."
+            )
+        return read_recipe(recipe).set_params(**common)
+    estimator = dp.PreProcess(",".join(method).split(","), **options, **common)
+    estimator.explain(_ANY_NUMBERS)
+    return estimator
+
+
+def _check_output_file(path: str, overwrite: bool, *inputs: str) -> None:
+    target = Target.at(path, overwrite)
+    if target.filesystem.isfile(target.path) and any(
+        Target.at(file.path, overwrite).path == target.path
+        for file in list_files(inputs, None).files
+    ):
+        raise ValueError(f"Cannot write over {target}: it is an input. Name another path.")
+    target.check_file()
+
+
+@contextmanager
+def _table(
+    source: str, params: dict[str, Any], check: Callable[[dd.DataFrame], object]
+) -> Iterator[dd.DataFrame]:
+    """INPUT, with the chosen cluster running. ``check`` may refuse its schema before that."""
+    running, options = flags.chosen_cluster(params), flags.READING.given(params)
+    data = None
+    # Parquet states its schema. Finding that of a CSV takes a read, which is the cluster's work.
+    if all(suffix(file.path) in PARQUET_SUFFIXES for file in list_files(source, None).files):
+        check(data := dp.read(source, **options))
+    with running:
+        yield dp.read(source, **options) if data is None else data

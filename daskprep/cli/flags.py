@@ -1,0 +1,169 @@
+"""Sets of flags that commands share, or that mirror a Python signature."""
+
+from __future__ import annotations
+
+import csv
+import inspect
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import click
+
+from daskprep.clusters import cluster
+from daskprep.clusters.config import Config, check_config
+from daskprep.preprocess import PreProcess
+
+
+class Flags:
+    """A decorator that adds a flag for each of some Python keywords.
+
+    The settings are click's, with ``flag`` where it is not spelt like the keyword, and ``param``
+    where two keywords of one command share a name.
+    """
+
+    def __init__(self, **options: dict[str, Any]) -> None:
+        self._params = {name: settings.pop("param", name) for name, settings in options.items()}
+        self._decorators = [
+            click.option(
+                settings.pop("flag", "--" + name.replace("_", "-")),
+                self._params[name],
+                default=None,
+                **settings,
+            )
+            for name, settings in options.items()
+        ]
+
+    def __call__(self, command: Callable[..., None]) -> Callable[..., None]:
+        for decorator in reversed(self._decorators):
+            command = decorator(command)
+        return command
+
+    def given(self, params: dict[str, Any]) -> dict[str, Any]:
+        """The keywords whose flags were used, so that the defaults stay the library's."""
+        return {name: params[p] for name, p in self._params.items() if params[p] is not None}
+
+
+def _like_preprocess(**helps: tuple[Any, str]) -> dict[str, dict[str, Any]]:
+    parameters = inspect.signature(PreProcess).parameters
+    return {
+        name: {"type": kind, "help": text + _default_note(parameters[name].default)}
+        for name, (kind, text) in helps.items()
+    }
+
+
+def _default_note(default: object) -> str:
+    values = default if isinstance(default, tuple) else (default,)
+    return "" if default is None else f"  [default: {' '.join(map(str, values))}]"
+
+
+FILTERS = Flags(
+    **_like_preprocess(
+        freq_cut=(float, "nzv: the commonest value over the next commonest."),
+        unique_cut=(float, "nzv: distinct values as a percentage of rows."),
+        cutoff=(float, "corr: the largest correlation to leave in."),
+    )
+)
+
+METHODS = Flags(
+    **_like_preprocess(
+        fudge=(float, "BoxCox: a lambda this near 0 or 1 is rounded to it."),
+        num_unique=(int, "Power transforms skip columns with fewer values."),
+        range_bounds=((float, float), "range: the low and the high end."),
+        k=(int, "knnImpute: how many neighbours."),
+        knn_summary=(click.Choice(["mean", "median"]), "knnImpute: how to combine them."),
+        thresh=(float, "pca: the share of variance to keep."),
+        pca_comp=(int, "pca: how many components, instead of --thresh."),
+        n_comp=(int, "ica: how many components."),
+        sample_rows=(int, "knnImpute, bagImpute, ica: sample past this many rows."),
+        random_state=(int, "The seed of that sample."),
+    ),
+    na_remove={"flag": "--na-remove/--no-na-remove", "help": "Skip gaps.  [default: skip]"},
+)
+
+DTYPE = Flags(
+    dtype={
+        "type": click.Choice(["float64", "float32"]),
+        "help": "Of the computed columns.  [default: float64]",
+    },
+)
+
+PARALLEL = Flags(
+    allow_parallel={
+        "flag": "--allow-parallel/--no-allow-parallel",
+        "help": "Run tasks side by side.  [default: allow]",
+    },
+    foreach={"is_flag": True, "help": "Read a few columns at a time, for less memory."},
+)
+
+
+def _separator(_: click.Context, __: click.Parameter, text: str | None) -> str | None:
+    return "\t" if text in ("tab", r"\t") else text
+
+
+def _names(_: click.Context, __: click.Parameter, text: str | None) -> list[str] | None:
+    return None if text is None else next(csv.reader([text]))
+
+
+def _types(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str] | None:
+    if any("=" not in pair for pair in pairs):
+        raise click.BadParameter("give a column and its type, as in --type id=str.")
+    return {name: kind for name, _, kind in (pair.rpartition("=") for pair in pairs)} or None
+
+
+READING = Flags(
+    columns={"metavar": "A,B,...", "callback": _names, "help": "Read only these columns."},
+    dtype={
+        "flag": "--type",
+        "param": "types",
+        "metavar": "COLUMN=TYPE",
+        "multiple": True,
+        "callback": _types,
+        "help": "Read a column as str, float64, category... May be repeated.",
+    },
+    sep={"metavar": "CHAR", "callback": _separator, "help": "CSV: the separator, or 'tab'."},
+    decimal={"metavar": "CHAR", "help": "CSV: the decimal mark."},
+    thousands={"metavar": "CHAR", "help": "CSV: the mark between thousands."},
+    encoding={"metavar": "NAME", "help": "CSV: the encoding, such as cp1252, if not UTF-8."},
+    skip_rows={"type": int, "metavar": "N", "help": "CSV: lines above the header."},
+    header={"flag": "--header/--no-header", "help": "CSV: whether the first row holds names."},
+    date_format={"metavar": "FORMAT", "help": "CSV: how dates are written, such as %d/%m/%Y."},
+    na_values={"metavar": "A,B,...", "callback": _names, "help": "CSV: the texts that mean a gap."},
+    temp_dir={"metavar": "FOLDER", "help": "CSV: scratch space that the workers can reach."},
+)
+
+CLUSTER = Flags(
+    config={"flag": "--cluster", "metavar": "CONFIG.yaml", "help": "Run on this cluster."},
+    address={"flag": "--scheduler", "metavar": "ADDRESS", "help": "Run on this Dask scheduler."},
+    n_workers={
+        "flag": "--workers",
+        "type": click.IntRange(min=1),
+        "metavar": "N",
+        "help": "Run on N local worker processes.",
+    },
+    threads_per_worker={
+        "flag": "--threads",
+        "type": click.IntRange(min=1),
+        "metavar": "N",
+        "help": "Threads for each of --workers.",
+    },
+    memory_limit={"metavar": "SIZE", "help": "Memory for each of --workers, such as 2GB."},
+)
+
+overwrite_flag = click.option("--overwrite", is_flag=True, help="Replace existing output.")
+outcome_flag = click.option("--y", metavar="COLUMN", help="The outcome, which is no predictor.")
+
+
+def chosen_cluster(params: dict[str, Any]) -> AbstractContextManager[Any]:
+    """Where the flags say to run, checked but not yet started. With none, on local threads."""
+    given = CLUSTER.given(params)
+    if not given:
+        return nullcontext()
+    if len(given.keys() & {"config", "address", "n_workers"}) > 1:
+        raise click.UsageError("Give only one of --cluster, --scheduler and --workers.")
+    if given.keys() & {"memory_limit", "threads_per_worker"} and "n_workers" not in given:
+        raise click.UsageError("--memory-limit and --threads need --workers.")
+    kind = "scheduler" if "address" in given else "local"
+    config: Config = given.get("config", {"kind": kind, **given})
+    check_config(config)
+    return cluster(config)
