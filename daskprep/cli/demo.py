@@ -17,7 +17,7 @@ from daskprep.preprocess import PreProcess
 from daskprep.wording import counted
 
 METHODS = ["zv", "nzv", "corr", "linearCombo", "center", "scale", "pca"]
-N_FILES, FILE_ROWS = 8, 125_000
+N_FILES, FILE_ROWS = 8, 50_000
 
 
 def house_sales(seed: int, n_rows: int = FILE_ROWS) -> pd.DataFrame:

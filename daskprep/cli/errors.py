@@ -97,6 +97,7 @@ def _with_flags(message: str, ctx: click.Context) -> str:
             for negative in option.secondary_opts:
                 message = re.sub(rf"\b{name}=False\b", negative, message)
         else:
+            message = message.replace(f" {name}=[...]", f" {flag}")
             message = re.sub(rf"(?<= ){name}=(?=\S)", f"{flag} ", message)
         if ctx.params.get(name or "") is not None:
             message = re.sub(rf"^{name}(?= must | cannot )", flag, message)
