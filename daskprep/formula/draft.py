@@ -63,7 +63,7 @@ class Coding:
 
 class Draft:
     def __init__(self, formula: str, schema: Schema, coding: Coding) -> None:
-        self.schema, self.coding = schema, coding
+        self.formula, self.schema, self.coding = formula, schema, coding
         self.response, right = parse_formula(formula)
         mentions = Mentions(schema, self.response, coding.levels)
         expansion = Expansion(right, mentions.numbers_of)
@@ -104,11 +104,7 @@ class Draft:
         ]
 
     def knot_statistics(self) -> list[Statistic[Any]]:
-        return [
-            OfVariables.of([mention.variable], statistic)
-            for mention in self.mentions
-            if mention.knots and (statistic := mention.knots.statistic((mention.label,)))
-        ]
+        return [statistic for mention in self.mentions if (statistic := mention.knot_statistic)]
 
     def outline(self) -> Outline:
         alone = [self.mentions[min(term)] for term in self.terms if len(term) == 1]
@@ -121,9 +117,12 @@ class Draft:
     def _has_intercept_column(self) -> bool:
         return self.intercept and self.coding.show_intercept
 
-    def design(self, results: Sequence[Mapping[Label, Any]]) -> Design:
-        """From the results of the statistics, in any order."""
-        found = {label: value for result in results for label, value in result.items()}
+    def design(self, levels: Sequence[Mapping[Label, Any]], knots: Sequence[Any]) -> Design:
+        """From the results of ``level_statistics`` and of ``knot_statistics``."""
+        found = {label: values for result in levels for label, values in result.items()}
+        splines = [mention for mention in self.mentions if mention.knot_statistic]
+        for mention, result in zip(splines, knots, strict=True):
+            (found[mention.label],) = result.values()
         variables = tuple(self._fit(m, found.get(m.label)) for m in self.mentions)
         terms = ((),) * self._has_intercept_column + tuple(self._coded_terms(variables))
         _check_width(variables, terms)

@@ -40,6 +40,10 @@ class Expression(Saveable):
     def reads(self) -> Labels:
         return tuple(label for label, _ in self.inputs.values())
 
+    @property
+    def is_column(self) -> bool:
+        return bool(self.inputs) and isinstance(parse_expression(self.text), Name)
+
     def values(self, block: Block) -> Column:
         return _evaluate(parse_expression(self.text), self.inputs, block).column(block.n_rows)
 

@@ -32,7 +32,9 @@ class _FormulaEstimator(Estimator):
         return self._draft(schema).outline()
 
     def learn(self, schema: Schema, *results: Any) -> Transform:
-        return self._draft(schema).design(results)
+        draft = self._draft(schema)
+        n_levels = len(draft.level_statistics())
+        return draft.design(results[:n_levels], results[n_levels:])
 
     @property
     def levels_(self) -> dict[Label, list[str]]:

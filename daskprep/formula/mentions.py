@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from daskprep.formula.computed import OfVariables
 from daskprep.formula.expression import Scope, constants
 from daskprep.formula.knots import KnotRule
 from daskprep.formula.levels import BOOLEAN_LEVELS, labels_of
 from daskprep.formula.syntax import Call, Name, Node
 from daskprep.formula.variables import Variable
+from daskprep.stats.base import Statistic
 from daskprep.table import Kind, Label, Labels, Schema
 from daskprep.table.schema import Placeholder
 
@@ -45,6 +47,16 @@ class Mention:
     @property
     def is_plain_number(self) -> bool:
         return self.variable.expression is None and not self.is_factor
+
+    @property
+    def knot_statistic(self) -> Statistic[Any] | None:
+        if self.knots is None or self.variable.expression is None:
+            return None
+        if self.variable.expression.is_column:
+            # Asked of the column itself, it can be carried through an earlier step's scaling.
+            return self.knots.statistic(self.variable.reads)
+        statistic = self.knots.statistic((self.label,))
+        return statistic and OfVariables.of([self.variable], statistic)
 
     @property
     def keys(self) -> Labels:
@@ -125,11 +137,11 @@ class Mentions:
         if call.function in _FACTOR_CALLS:
             inner = call.match(("x",), 1)["x"]
             expression = self._scope.bind(inner)
-            if not (isinstance(inner, Name) and expression.reads):
+            if not expression.is_column:
                 return self._factor(Variable(str(call), expression), None)
             # Read as it is: whole numbers past 2**53 would merge as floats.
-            column = expression.reads[0]
-            as_it_is = replace(expression, inputs={inner.name: (column, "other")}, type="other")
+            ((name, (column, _)),) = expression.inputs.items()
+            as_it_is = replace(expression, inputs={name: (column, "other")}, type="other")
             return self._factor(Variable(str(call), as_it_is), column)
         expression = self._scope.bind(call)
         variable = Variable(str(call), expression)

@@ -1,0 +1,171 @@
+"""Columns computed by a user's function of a pandas frame."""
+
+from __future__ import annotations
+
+import contextlib
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from dask.dataframe.utils import meta_nonempty
+
+from daskprep.engine.step import Outline, Step, Transform
+from daskprep.formula.values import TEXT_DTYPE
+from daskprep.stats.base import Change, Statistic
+from daskprep.table import Block, Column, Kind, Label, Labels, Schema
+from daskprep.table.columns import column_of, kind_of
+
+# Dtypes that can hold a gap, whether or not the rows that were tried had one.
+_DTYPES = {Kind.NUMBER: np.dtype(float), Kind.BOOLEAN: pd.BooleanDtype(), Kind.FACTOR: TEXT_DTYPE}
+N_TRIAL_ROWS = 4
+
+
+@dataclass(frozen=True)
+class RowFunction:
+    label: Label
+    function: Callable[[pd.DataFrame], Any]
+
+    def __call__(self, block: Block) -> pd.Series:
+        frame = block.to_frame()
+        index = frame.index
+        try:
+            result = self.function(frame)
+        except KeyError as error:
+            raise self.error(
+                f"failed to look up {error}. It is given every column but the outcome"
+            ) from error
+        if np.ndim(result) != 1 or len(result) != block.n_rows:
+            raise self.error("must return one value for each row")
+        if isinstance(result, pd.Series) and not result.index.equals(index):
+            raise self.error("must keep the rows' order and index")
+        series = pd.Series(result)
+        return series.convert_dtypes() if series.dtype == object else series
+
+    def error(self, fault: str) -> ValueError:
+        return ValueError(f"Derive: the function for column {self.label!r} {fault}.")
+
+    def dtype(self, block: Block) -> Any:
+        """That of the new column, or None if these rows give only gaps."""
+        if not block.n_rows or (result := self(block)).isna().all():
+            return None
+        if isinstance(result.dtype, pd.CategoricalDtype):
+            # Categories that follow the rows, as those of astype do, differ between partitions.
+            is_declared = result.dtype == self(block.take(slice(1))).dtype
+            if is_declared and (block.n_rows > 1 or len(result.dtype.categories) > 1):
+                return result.dtype
+        return _DTYPES.get(kind_of(result.dtype), result.dtype)
+
+    def is_row_wise(self, block: Block) -> bool:
+        """Whether the last of these rows gets the same value on its own."""
+        together, alone = self(block).iloc[-1], self(block.take(slice(-1, None))).iloc[0]
+        if np.all(pd.isna(together)) or np.all(pd.isna(alone)):
+            return bool(np.all(pd.isna(together)) and np.all(pd.isna(alone)))
+        if isinstance(together, float | np.floating):
+            return bool(np.isclose(together, alone, atol=0))
+        return bool(np.all(together == alone))
+
+    def aggregate_error(self) -> ValueError:
+        return self.error(
+            "gives a row another value when it is alone, as an aggregate such as mean() does, so "
+            "each partition would give its own answer. PreProcess learns from all the rows"
+        )
+
+
+@dataclass(frozen=True)
+class _ResultDtype(Statistic[list[Any]]):
+    """The first dtype that the function shows, if it shows any."""
+
+    function: RowFunction
+
+    name = "the result of a function"
+
+    def chunk(self, block: Block) -> list[Any]:
+        block = block.select(self.columns)
+        if block.n_rows and not self.function.is_row_wise(block):
+            raise self.function.aggregate_error()
+        dtype = self.function.dtype(block)
+        return [] if dtype is None else [dtype]
+
+    def merge(self, states: Sequence[list[Any]]) -> list[Any]:
+        return [dtype for state in states for dtype in state][:1]
+
+
+@dataclass(frozen=True, eq=False)
+class Called(Transform):
+    function: RowFunction
+    columns: Labels
+    dtype: Any
+
+    @property
+    def reads(self) -> Labels:
+        return self.columns
+
+    @property
+    def writes(self) -> Labels:
+        return (self.function.label,)
+
+    def apply(self, block: Block) -> Block:
+        return block.assign({self.function.label: self._values(block.select(self.columns))})
+
+    def _values(self, block: Block) -> Column:
+        if not block.n_rows or (result := self.function(block)).isna().all():
+            return column_of(pd.Series(index=range(block.n_rows), dtype=self.dtype))
+        if kind_of(result.dtype) is not kind_of(self.dtype):
+            raise self.function.error(
+                f"gives {result.dtype} here, but gave {self.dtype} in fit. End it with astype"
+            )
+        values = result.astype(self.dtype)
+        if values.isna().sum() > result.isna().sum():
+            raise self.function.error("gives categories that differ from those in fit")
+        return column_of(values)
+
+    def describe(self) -> list[tuple[str, str]]:
+        name = getattr(self.function.function, "__name__", "a function")
+        return [("derive", f"{self.function.label} = {name}(frame)")]
+
+
+@dataclass(frozen=True)
+class CallStep(Step):
+    """Learns the new column's dtype: from invented rows, as Dask does, or else from a scan."""
+
+    function: RowFunction
+
+    title = "Derive"
+
+    def _dtype_on_trial(self, schema: Schema) -> Any:
+        if schema.provisional:
+            return None
+        dtype, is_row_wise = None, True
+        # Whatever goes wrong with invented rows says nothing about the real ones.
+        with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
+            rows = _invented_rows(schema)
+            dtype, is_row_wise = self.function.dtype(rows), self.function.is_row_wise(rows)
+        if not is_row_wise:
+            raise self.function.aggregate_error()
+        return dtype
+
+    def needs(self, schema: Schema) -> list[Statistic[Any]]:
+        if schema.provisional or self._dtype_on_trial(schema) is not None:
+            return []
+        return [_ResultDtype(schema.predictors, self.function)]
+
+    def outline(self, schema: Schema) -> Outline:
+        label = self.function.label
+        return Outline({label: Change.OTHER}, {label: float})
+
+    def learn(self, schema: Schema, *results: Any) -> Transform:
+        dtypes = results[0] if results else [self._dtype_on_trial(schema)]
+        return Called(self.function, schema.predictors, dtypes[0] if dtypes else np.dtype(float))
+
+
+def _invented_rows(schema: Schema) -> Block:
+    """Rows that differ in each number, with the largest last, so that an aggregate shows."""
+    sample = meta_nonempty(schema.empty.select(schema.predictors).to_frame())
+    rows = Block.from_frame(sample.iloc[[0] * N_TRIAL_ROWS].reset_index(drop=True))
+    counting = pd.Series(np.arange(1, N_TRIAL_ROWS + 1))
+    return rows.assign(
+        {c: column_of(counting.astype(rows.dtype(c))) for c in schema.of_kind(Kind.NUMBER)}
+    )

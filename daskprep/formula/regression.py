@@ -1,0 +1,282 @@
+"""Least squares on a formula, from the QR factor of its model matrix."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from daskprep.engine.planner import Learned
+from daskprep.engine.scan import Scanner
+from daskprep.engine.source import Data, Source
+from daskprep.engine.step import Transform
+from daskprep.estimator import Estimator
+from daskprep.formula.computed import OfVariables, values_of
+from daskprep.formula.design import Design
+from daskprep.formula.draft import Coding, Draft
+from daskprep.formula.expression import Scope
+from daskprep.formula.syntax import Place
+from daskprep.formula.variables import FactorVariable, Variable
+from daskprep.stats.base import Statistic
+from daskprep.stats.levels import Levels
+from daskprep.stats.moments import refuse_infinite
+from daskprep.stats.qr import Factor, TallQR
+from daskprep.steps.dependence import eliminate
+from daskprep.table import Block, Floats, Label, Labels, Schema
+from daskprep.table.schema import Placeholder
+from daskprep.wording import counted, plain
+
+PREDICTION = "prediction"
+# A partition's matrix can be far larger than the partition, so it is built in slices.
+SLICE_CELLS = 2**21
+MIN_SLICE_ROWS = 4096
+# Up to this many columns, a QR factor that may prove useless costs less than another scan.
+HOPEFUL_COLUMNS = 200
+
+
+def _slices(block: Block, design: Design) -> Iterator[Block]:
+    length = max(SLICE_CELLS // len(design.writes), MIN_SLICE_ROWS)
+    for start in range(0, max(block.n_rows, 1), length):
+        yield block.take(slice(start, start + length))
+
+
+@dataclass(frozen=True)
+class _DesignQR(Statistic[Factor]):
+    """The factor of the model matrix, with the response as its last column."""
+
+    design: Design
+    response: Variable
+    qr: TallQR
+
+    name = "QR factor"
+
+    @classmethod
+    def of(cls, design: Design, response: Variable) -> Self:
+        # A level that only incomplete rows have is unseen, and those rows go anyway.
+        lenient = tuple(
+            replace(v, unseen="missing") if isinstance(v, FactorVariable) else v
+            for v in design.variables
+        )
+        reads = tuple(dict.fromkeys(design.reads + response.reads))
+        qr = TallQR((*design.writes, Placeholder.OUTCOME))
+        return cls(reads, replace(design, variables=lenient), response, qr)
+
+    @property
+    def nbytes(self) -> int:
+        return self.qr.nbytes
+
+    def chunk(self, block: Block) -> Factor:
+        factors = map(self._factor, _slices(block.select(self.columns), self.design))
+        return reduce(lambda *pair: self.merge(pair), factors)
+
+    def _factor(self, block: Block) -> Factor:
+        variables = (*self.design.variables, self.response)
+        values = values_of(variables, block)
+        complete = values.complete(values.labels)
+        # Checked here because in a product infinity can turn into NaN, and pass for a gap.
+        numeric = [v for v in variables if not isinstance(v, FactorVariable)]
+        is_infinite = (np.isinf(v.numbers(block)).any(where=complete) for v in numeric)
+        refuse_infinite([v.label for v in numeric], is_infinite, "lm")
+        response = np.where(complete, self.response.numbers(block), np.nan)
+        return self.qr.chunk(self.design.apply(block).assign({Placeholder.OUTCOME: response}))
+
+    def merge(self, states: Sequence[Factor]) -> Factor:
+        return self.qr.merge(states)
+
+
+@dataclass(frozen=True, eq=False)
+class LeastSquares(Transform):
+    design: Design
+    coefficients: Floats
+    """NaN for a column that depends on those before it."""
+    n_rows: int
+    n_left_out: int
+    sigma: float
+    r_squared: float
+
+    exclusive = True
+
+    @classmethod
+    def solve(cls, design: Design, factor: Factor) -> Self:
+        width = len(design.writes)
+        refuse_infinite((*design.writes, "the response"), factor.infinite, "lm")
+        found = eliminate(factor, width)
+        coefficients = np.full(width, np.nan)
+        coefficients[found.kept] = found.coefficients([width])[:, 0]
+        rank, n_rows = len(found.kept), factor.n_complete
+        # The response at unit norm, along each kept column in turn and then along none.
+        squares = found.reduced[:, width] ** 2
+        explained, residual = squares[int(() in design.terms) : rank].sum(), squares[rank:].sum()
+        sigma = found.norms[width] * np.sqrt(residual / (n_rows - rank or np.nan))
+        r_squared = explained / (explained + residual)
+        return cls(design, coefficients, n_rows, factor.n_rows - n_rows, sigma, r_squared)
+
+    @property
+    def reads(self) -> Labels:
+        return self.design.reads
+
+    @property
+    def writes(self) -> Labels:
+        return (PREDICTION,)
+
+    def apply(self, block: Block) -> Block:
+        parts = [self._predict(part) for part in _slices(block, self.design)]
+        return block.with_columns({PREDICTION: np.concatenate(parts)})
+
+    def _predict(self, block: Block) -> Floats:
+        matrix = self.design.apply(block).matrix(self.design.writes)
+        values = values_of(self.design.variables, block)
+        # A factor with one level has no column in which its gaps would show.
+        complete = values.complete(values.labels)
+        return np.where(complete, np.nan_to_num(self.coefficients) @ matrix, np.nan)
+
+    def describe(self) -> list[tuple[str, str]]:
+        gaps = f" ({self.n_left_out:,} with gaps left out)" if self.n_left_out else ""
+        fit = f"R-squared {self.r_squared:.4g}, residual standard error {self.sigma:.4g}"
+        return [(counted(self.n_rows, "row") + gaps, fit)] + [
+            (str(name), " dependent on the columns above" if np.isnan(value) else f"{value: .6g}")
+            for name, value in zip(self.design.writes, self.coefficients, strict=True)
+        ]
+
+
+class LinearModel(Estimator):
+    """What ``lm`` returns. It prints its coefficients, and can be saved.
+
+    Attributes
+    ----------
+    coef_ : Series
+        By column of the model matrix; NaN for one that depends on those before it.
+    n_rows_ : int
+        The complete rows, on which it was fitted.
+    r_squared_, sigma_ : float
+        As in R's ``summary``; ``sigma_`` is the residual standard error.
+    """
+
+    def __init__(
+        self,
+        formula: str,
+        *,
+        contrasts: Mapping[Label, str] | None = None,
+        levels: Mapping[Label, Sequence[Any]] | None = None,
+        unseen: str = "error",
+        max_levels: int = 1000,
+        allow_parallel: bool = True,
+        foreach: bool = False,
+    ) -> None:
+        self.formula = formula
+        self.contrasts = contrasts
+        self.levels = levels
+        self.unseen = unseen
+        self.max_levels = max_levels
+        self.allow_parallel = allow_parallel
+        self.foreach = foreach
+
+    def _fit(self, source: Source) -> Self:
+        coding = Coding(self.unseen, self.max_levels, self.contrasts or {}, self.levels or {})
+        scanner = Scanner(source, self.allow_parallel, self.foreach)
+        with np.errstate(all="ignore"):
+            fit = _least_squares(Draft(self.formula, source.schema, coding), scanner)
+        after = Schema(fit.apply(source.schema.empty))
+        self._adopt([self], [Learned(source.schema, [fit], after, frozenset())], scanner)
+        return self
+
+    def predict(self, X: Data) -> Data:
+        """A Series, lazy for Dask, with NaN where a predictor has a gap. A vector for an array."""
+        result = self.transform(X)
+        return result[PREDICTION] if hasattr(result, "columns") else result[:, 0]
+
+    @property
+    def _solution(self) -> LeastSquares:
+        return self.learned(LeastSquares)[0]
+
+    @property
+    def coef_(self) -> pd.Series:
+        return pd.Series(self._solution.coefficients, self._solution.design.writes, copy=True)
+
+    @property
+    def n_rows_(self) -> int:
+        return self._solution.n_rows
+
+    @property
+    def r_squared_(self) -> float:
+        return self._solution.r_squared
+
+    @property
+    def sigma_(self) -> float:
+        return self._solution.sigma
+
+    def _heading(self) -> str:
+        return f"lm: {plain(self.formula)}, fitted in {counted(self.n_scans_, 'scan')}"
+
+
+def _response(draft: Draft) -> Variable:
+    if draft.response is None:
+        raise Place(draft.formula, 0, 0).error("lm needs a response before the '~', as in 'y ~ x'.")
+    expression = Scope(draft.schema).bind(draft.response, is_response=True)
+    if expression.type in ("text", "other"):
+        raise draft.response.place.error("lm needs a response that is numeric or boolean.")
+    return Variable(str(draft.response), expression)
+
+
+def _least_squares(draft: Draft, scanner: Scanner) -> LeastSquares:
+    response = _response(draft)
+    knots, levels = draft.knot_statistics(), []
+    if factors := tuple(mention.label for mention in draft.factors if not mention.is_boolean):
+        variables = [*(mention.variable for mention in draft.mentions), response]
+        levels = [OfVariables.of(variables, Levels(factors, draft.coding.max_levels))]
+    # Declared levels are usually all in use, and then the scan that checks them is the only one.
+    hoped = (
+        draft.design([], []) if not knots and _declared_width(draft) <= HOPEFUL_COLUMNS else None
+    )
+    results = scanner.gather(*levels, *knots, *([_DesignQR.of(hoped, response)] if hoped else []))
+    _check_rows(not levels or all(results[0].values()))
+    design = draft.design(results[: len(levels)], results[len(levels) :][: len(knots)])
+    is_as_hoped = hoped is not None and hoped.variables == design.variables
+    factor = results[-1] if is_as_hoped else scanner.gather(_DesignQR.of(design, response))[0]
+    _check_rows(factor.n_complete > 0)
+    return LeastSquares.solve(design, factor)
+
+
+def _declared_width(draft: Draft) -> float:
+    widths = [len(m.levels or ()) or math.inf if m.is_factor else 1 for m in draft.mentions]
+    return sum(math.prod(widths[i] for i in term) for term in draft.terms)
+
+
+def _check_rows(are_any: bool) -> None:
+    if not are_any:
+        raise ValueError(
+            "lm: no row has the response and every predictor. "
+            "Impute the gaps, or leave out the columns that have most."
+        )
+
+
+def lm(formula: str, data: Data, **options: Any) -> LinearModel:
+    """Fit a linear model by least squares, as R's ``lm``.
+
+    One scan, after those that find the levels of text (one) or knots at quantiles (two). Memory
+    grows with the square of the columns, not with the rows. Rows with a gap in the response or a
+    predictor are left out, and so are the levels that only they have.
+
+    Parameters
+    ----------
+    formula : str
+        With a response, such as ``"log(wage) ~ bs(age, df=3) + education"``.
+    data : DataFrame or 2-D array
+    **options
+        ``contrasts``, ``levels``, ``unseen`` and ``max_levels``, as for ``ModelMatrix``.
+
+    Examples
+    --------
+    >>> cars = pd.DataFrame({"age": [1, 2, 3, 4], "price": [9, 7, None, 3]})
+    >>> fit = dp.lm("price ~ age", cars)
+    >>> fit.coef_.round(6).to_dict()
+    {'(Intercept)': 11.0, 'age': -2.0}
+    >>> fit.predict(cars).round(6).tolist()
+    [9.0, 7.0, 5.0, 3.0]
+    """
+    return LinearModel(formula, **options).fit(data)
