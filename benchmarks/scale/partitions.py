@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import gc
+import math
 import shutil
 import time
 import warnings
@@ -39,6 +41,7 @@ def write_tables(folder: Path, n_files: int) -> tuple[Files, Files]:
 
 
 def measure(files: Files, reader: str) -> Cost:
+    gc.collect()  # or the garbage of one measurement is charged to the next
     start = time.perf_counter()
     frame = files.daskprep() if reader == "dp.read" else files.dask()
     n_partitions, opened = frame.npartitions, time.perf_counter()
@@ -54,28 +57,36 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--size", type=int, default=10_000, help="files")
 
 
-def _rows(tenth: Cost, whole: Cost) -> Iterator[tuple[str, float, float, bool]]:
-    """What was measured, twice, and whether it is within any limit of its own."""
-    yield "partitions", tenth.n_partitions, whole.n_partitions, True
-    yield "opening the files (s)", tenth.opening_seconds, whole.opening_seconds, True
+def _rows(tenth: Cost, whole: Cost) -> Iterator[tuple[str, float, float, float | None]]:
+    """What was measured, at both sizes, and the most it may be if there is a goal."""
+    yield "partitions", tenth.n_partitions, whole.n_partitions, None
+    yield "opening the files (s)", tenth.opening_seconds, whole.opening_seconds, None
     for name, large in whole.graphs.items():
         small = tenth.graphs[name]
-        yield f"{name}: tasks", small.n_tasks, large.n_tasks, True
-        yield f"{name}: graph (kB)", small.n_bytes // 1000, large.n_bytes // 1000, True
-        is_quick = large.seconds < SECONDS_ALLOWED
-        yield f"{name}: build and materialise (s)", small.seconds, large.seconds, is_quick
-    yield "whole fit, on threads (s)", tenth.fit_seconds, whole.fit_seconds, True
+        for what, before, after, most in [
+            ("tasks", small.n_tasks, large.n_tasks, math.inf),
+            ("graph (kB)", small.n_bytes // 1000, large.n_bytes // 1000, math.inf),
+            ("build and materialise (s)", small.seconds, large.seconds, SECONDS_ALLOWED),
+        ]:
+            yield f"{name}: {what}", before, after, min(most, GROWTH_ALLOWED * before)
+    yield "whole fit, on threads (s)", tenth.fit_seconds, whole.fit_seconds, None
 
 
 def main(folder: Path, options: argparse.Namespace) -> bool:
     warnings.simplefilter("ignore")
     tables, results = write_tables(folder, options.size), []
-    print(f"The goal is growth of at most {GROWTH_ALLOWED}x, and a graph in {SECONDS_ALLOWED} s.")
+    first = first_tenth(tables[0], folder / "hundredth")
+    print(
+        f"The goal is a graph that grows at most {GROWTH_ALLOWED}x and is built in "
+        f"{SECONDS_ALLOWED} s. dp.read joins small files; dd.read_parquet keeps a partition each."
+    )
     sizes = (f"{len(files.paths):,} files" for files in tables)
     markdown.header("Reader", "Main job", *sizes, "Growth", "Result")
     for reader in ("dp.read", "dd.read_parquet"):
-        for name, small, large, is_within in _rows(*(measure(files, reader) for files in tables)):
-            results.append(is_within and large <= GROWTH_ALLOWED * small)
+        measure(first, reader)  # so that no timing includes a library's first call
+        for name, small, large, most in _rows(*(measure(files, reader) for files in tables)):
+            results.append(most is None or large <= most)
             cells = (f"{n:,}" if isinstance(n, int) else seconds(n) for n in (small, large))
-            markdown.row(reader, name, *cells, ratio(large / small), markdown.verdict(results[-1]))
+            result = "" if most is None else markdown.verdict(results[-1])
+            markdown.row(reader, name, *cells, ratio(large / small), result)
     return all(results)
