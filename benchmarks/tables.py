@@ -19,6 +19,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 from dask.system import CPU_COUNT
+from threadpoolctl import threadpool_limits
 
 import daskprep as dp
 from benchmarks import generators
@@ -69,7 +70,7 @@ class Table:
 
     def write(self, folder: Path) -> Files:
         folder.mkdir(parents=True)
-        with ThreadPoolExecutor(min(CPU_COUNT, 8)) as pool:
+        with threadpool_limits(1), ThreadPoolExecutor(min(CPU_COUNT, 8)) as pool:
             list(pool.map(lambda number: self._write_file(folder, number), range(self.n_files)))
         return Files(folder, self)
 
