@@ -11,6 +11,7 @@ import posixpath
 import re
 import shutil
 import socket
+import stat
 import sys
 import uuid
 import zlib
@@ -89,45 +90,58 @@ class Stage:
             yield file
         os.replace(scratch, self / name)
 
+    def remove(self) -> None:
+        with suppress(OSError):
+            if is_local(self.filesystem):
+                # Renamed first, so that a task that is still running cannot add to it.
+                os.rename(self.path, self.path + "-removed")
+                shutil.rmtree(self.path + "-removed")
+            else:
+                self.filesystem.rm(self.path, recursive=True)
+
 
 NEW, _OLD = "new", "old"
+
+
+def new_stage(filesystem: Any, folder: str, purpose: str, private: bool) -> Stage:
+    """Also removes those for the same purpose that killed processes of this machine left."""
+    prefix = f".daskprep-{zlib.crc32(os.fsencode(purpose + socket.gethostname())):08x}-"
+    stage = Stage(filesystem, posixpath.join(folder, f"{prefix}{os.getpid()}-{uuid.uuid4().hex}"))
+    if is_local(filesystem):
+        os.makedirs(stage.path, 0o700 if private else 0o777)
+        _remove_abandoned(folder, prefix)
+    else:
+        filesystem.makedirs(stage.path, exist_ok=True)
+    filesystem.touch(stage / INCOMPLETE)
+    return stage
 
 
 @contextmanager
 def staged(target: Target) -> Iterator[Stage]:
     """Build the output as ``stage / NEW`` and call ``publish``. The stage is always removed."""
-    filesystem = target.filesystem
+    filesystem, stage = target.filesystem, None
     folder, name = posixpath.split(target.path)
-    prefix = f".daskprep-{zlib.crc32(os.fsencode(name + socket.gethostname())):08x}-"
-    stage = Stage(filesystem, posixpath.join(folder, f"{prefix}{os.getpid()}-{uuid.uuid4().hex}"))
+    # What is to replace a private file must not be readable on the way.
+    private = is_local(filesystem) and _is_private(target.path)
     try:
-        filesystem.makedirs(stage.path)
-        filesystem.touch(stage / INCOMPLETE)
-        if is_local(filesystem):
-            _remove_abandoned(folder, prefix)
+        stage = new_stage(filesystem, folder, name, private)
         yield stage
     except OSError as error:
-        if error.errno is None:
+        is_ours = error.filename is None or ".daskprep-" in str(error.filename)
+        if error.errno is None or not is_ours:
             raise
-        raise OSError(error.errno, f"Cannot write {target}: {error.strerror}") from error
+        raise OSError(error.errno, f"Cannot write {target}: {os.strerror(error.errno)}") from error
     finally:
         # If putting the old output back has failed, the stage holds its only copy.
-        if not filesystem.exists(stage / _OLD):
-            _remove(stage)
+        if stage is not None and not filesystem.exists(stage / _OLD):
+            stage.remove()
 
 
-def _remove(stage: Stage) -> None:
-    with suppress(OSError):
-        if is_local(stage.filesystem):
-            # Renamed first, so that a task that is still running cannot add to it.
-            os.rename(stage.path, stage.path + "-removed")
-            shutil.rmtree(stage.path + "-removed")
-        else:
-            stage.filesystem.rm(stage.path, recursive=True)
+def _is_private(path: str) -> bool:
+    return os.path.exists(path) and not os.stat(path).st_mode & stat.S_IROTH
 
 
 def _remove_abandoned(folder: str, prefix: str) -> None:
-    """Stages for the same target, left by processes on this machine that were killed."""
     for name in os.listdir(folder):
         found, path = re.match(rf"{re.escape(prefix)}(\d+)-", name), os.path.join(folder, name)
         if found and not psutil.pid_exists(int(found[1])) and not os.path.exists(f"{path}/{_OLD}"):

@@ -32,3 +32,11 @@ def names_of(labels: Sequence[Label]) -> list[str]:
         repeated = quoted(names[names.duplicated()].unique())
         raise ValueError(f"More than one column would be called {repeated}. Rename them.")
     return names.tolist()
+
+
+def check_labels(partition: pd.DataFrame, number: int, labels: list[Label]) -> None:
+    if partition.columns.tolist() != labels:
+        raise ValueError(
+            f"Partition {number} has the columns {quoted(partition.columns)}, but the frame "
+            f"declares {quoted(labels)}. Correct the meta of the step that made it."
+        )

@@ -79,7 +79,7 @@ def default_field(kind: pa.DataType, nullable: bool) -> Field:
     """``nullable`` asks for pandas' masked dtype, where there is one."""
     types = pa.types
     if types.is_null(kind):
-        return default_field(pa.float64(), nullable)
+        return default_field(pa.float64(), nullable=False)
     if is_text(kind):
         return Field(kind, TEXT)
     if types.is_integer(kind) or types.is_floating(kind) or types.is_boolean(kind):

@@ -83,7 +83,7 @@ def _naming(path: str) -> Iterator[None]:
     except FileNotFoundError:
         raise FileNotFoundError(
             f"Cannot find {plain(path)}. If it has been removed, read the data again. "
-            "On a cluster, every worker must see the file at this path."
+            "On a cluster, every worker must see this path; for CSV, pass a shared temp_dir."
         ) from None
     except (PermissionError, MemoryError):
         raise

@@ -26,7 +26,11 @@ _UNNAMED = re.compile(r"__index_level_\d+__|__null_dask_index__")
 
 
 def read_parquet(
-    listing: Listing, columns: Labels | None, dtype: Mapping[Label, Any], sources: tuple[str, ...]
+    listing: Listing,
+    columns: Labels | None,
+    dtype: Mapping[Label, Any],
+    sources: tuple[str, ...],
+    unused: Collection[str] = (),
 ) -> dd.DataFrame:
     footers = read_footers(listing)
     footers = [footer for footer in footers if footer.n_rows] or footers[:1]
@@ -34,7 +38,8 @@ def read_parquet(
     stored = unify.column_names(layouts)
     index = _index_columns(footers)
     in_folders = [name for name, _ in footers[0].file.keys if name not in stored]
-    names = _by_label(footers[0], [name for name in (*stored, *in_folders) if name not in index])
+    hidden = {*index, *(unused if columns is None else ())}
+    names = _by_label(footers[0], [name for name in (*stored, *in_folders) if name not in hidden])
     check_columns([*(columns or ()), *dtype], names)
     dtypes = {names[label]: kind for label, kind in dtype.items()}
     names = names if columns is None else {label: names[label] for label in columns}

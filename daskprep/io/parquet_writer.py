@@ -12,14 +12,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from daskprep.io.atomic import NEW, Stage
-from daskprep.io.encoding import names_of, to_arrow
+from daskprep.io.encoding import check_labels, names_of, to_arrow
 from daskprep.io.fields import is_text
 from daskprep.io.footers import NOTES_KEY, open_parquet
 from daskprep.io.notes import Notes, can_note
 from daskprep.io.parts import PARTITION_BYTES
 from daskprep.io.unify import common_type
 from daskprep.table.columns import column_of
-from daskprep.wording import quoted
 
 Types = dict[str, pa.DataType]
 
@@ -36,30 +35,12 @@ class PartWriter:
 
     def __call__(self, partition: pd.DataFrame, number: int) -> Types:
         """Write the partition, and return the types of its columns other than float64."""
-        if partition.columns.tolist() != self.labels:
-            raise ValueError(
-                f"Partition {number} has the columns {quoted(partition.columns)}, but the frame "
-                f"declares {quoted(self.labels)}. Correct the meta of the step that made it."
-            )
+        check_labels(partition, number, self.labels)
         table = _to_table(partition)
-        self._write(table, number)
+        write_table(table, self.stage, self.name(number))
         types = zip(table.column_names, table.schema.types, strict=True)
         floats = pa.float64()
         return {name: kind for name, kind in types if kind != floats}
-
-    def _write(self, table: pa.Table, number: int) -> None:
-        # Floats seldom repeat, so a dictionary of them costs most of the time and saves nothing.
-        others = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
-        size = max(table.get_total_buffer_size(), 8 * table.num_rows * table.num_columns, 1)
-        with self.stage.create(self.name(number)) as file:
-            pq.write_table(
-                table,
-                file,
-                row_group_size=max(1, table.num_rows * PARTITION_BYTES // size),
-                use_dictionary=others,
-                write_statistics=others,
-                write_batch_size=2**14,
-            )
 
     def conform(self, written: list[Types]) -> None:
         """Write again those files whose types turned out narrower than the others'.
@@ -78,7 +59,22 @@ class PartWriter:
             if any(types.get(name, floats) != kind for name, kind in common.items()):
                 with open_parquet(self.stage.filesystem, self.stage / self.name(number)) as file:
                     table = file.read()
-                self._write(_widened(table, common), number)
+                write_table(_widened(table, common), self.stage, self.name(number))
+
+
+def write_table(table: pa.Table, stage: Stage, name: str) -> None:
+    # Floats seldom repeat, so a dictionary of them costs most of the time and saves nothing.
+    others = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
+    size = max(table.get_total_buffer_size(), 8 * table.num_rows * table.num_columns, 1)
+    with stage.create(name) as file:
+        pq.write_table(
+            table,
+            file,
+            row_group_size=max(1, table.num_rows * PARTITION_BYTES // size),
+            use_dictionary=others,
+            write_statistics=others,
+            write_batch_size=2**14,
+        )
 
 
 def _widest(name: str, kinds: list[pa.DataType]) -> pa.DataType:

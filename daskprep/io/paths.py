@@ -58,10 +58,14 @@ def locate(path: Path, storage_options: StorageOptions = None) -> tuple[Any, str
     return fsspec.url_to_fs(os.fspath(path), **(storage_options or {}))
 
 
+def compression(path: str) -> str | None:
+    return infer_compression(path.lower())
+
+
 def suffix(path: str) -> str:
     """In lower case, and without that of a compressor: ``.csv`` for ``A.CSV.gz``."""
     stem, ending = posixpath.splitext(path.lower())
-    return posixpath.splitext(stem)[1] if infer_compression(path) else ending
+    return posixpath.splitext(stem)[1] if compression(path) else ending
 
 
 def list_files(paths: Path | Iterable[Path], storage_options: StorageOptions) -> Listing:

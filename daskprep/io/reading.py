@@ -7,10 +7,23 @@ from typing import Any
 
 import dask.dataframe as dd
 
+from daskprep.io.csv.convert import convert
+from daskprep.io.csv.options import CsvOptions
+from daskprep.io.fields import requested_field
 from daskprep.io.parquet import read_parquet
-from daskprep.io.paths import Path, StorageOptions, list_files
+from daskprep.io.paths import (
+    CSV_SUFFIXES,
+    PARQUET_SUFFIXES,
+    Listing,
+    Path,
+    StorageOptions,
+    list_files,
+    suffix,
+)
 from daskprep.table import Label
 from daskprep.table.schema import as_labels
+
+_OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".json", ".jsonl", ".feather", ".arrow", ".orc", ".rds"}
 
 
 def read(
@@ -29,7 +42,87 @@ def read(
     temp_dir: Path | None = None,
     storage_options: StorageOptions = None,
 ) -> dd.DataFrame:
-    """Open Parquet, CSV or TSV files as a Dask DataFrame."""
-    listing = list_files(path, storage_options)
+    r"""Open Parquet, CSV or TSV files as a Dask DataFrame whose dtypes hold for every row.
+
+    Parquet is opened from its footers. CSV is read through at once, in bounded memory, into
+    temporary Parquet files that last until Python exits. Where a file could be read in two ways,
+    the error names the option that settles it.
+
+    Parameters
+    ----------
+    path : str, path or list of them
+        A file, a folder (``name=value`` subfolders become columns), a glob or an fsspec URL.
+    columns : list, optional
+        Read only these.
+    dtype : dict, optional
+        The dtype of some columns, as in ``{"zip": "str", "grade": "category"}``.
+    sep, decimal, thousands : str, optional
+        CSV: the marks between fields, before decimals and between groups of digits.
+    encoding : str, optional
+        CSV: for files that are not UTF-8.
+    skip_rows : int, optional
+        CSV: how many lines stand above the header.
+    header : bool, optional
+        CSV: whether the first row holds the column names.
+    date_format : str, optional
+        CSV: a ``strptime`` format, such as ``"%d/%m/%Y"``.
+    na_values : list of str, optional
+        CSV: the cells that are gaps, besides empty ones. Replaces ``NA`` and the like.
+    temp_dir : str or path, optional
+        CSV: where to keep the Parquet copy. Every worker must be able to read it.
+    storage_options : dict, optional
+        For the fsspec file system of a URL.
+
+    Examples
+    --------
+    >>> import fsspec
+    >>> _ = fsspec.filesystem("memory").pipe("cars.csv", b"plate;price\n007;9,5\n012;7\n")
+    >>> dp.read("memory://cars.csv").compute()
+      plate  price
+    0   007    9.5
+    1   012    7.0
+    """
+    gaps = None if na_values is None else tuple(map(str, as_labels(na_values)))
+    options = CsvOptions(sep, decimal, thousands, encoding, skip_rows, header, date_format, gaps)
     labels = None if columns is None else as_labels(columns)
-    return read_parquet(listing, labels, dtype or {}, listing.folders)
+    dtype = _checked({} if dtype is None else dtype)
+    listing = list_files(path, storage_options)
+    if _is_parquet(listing):
+        if given := [name for name, value in vars(options).items() if value is not None]:
+            raise ValueError(f"{listing.files[0]} is Parquet, and {given[0]} is only for CSV.")
+        return read_parquet(listing, labels, dtype, listing.folders)
+    converted = convert(listing, labels, dtype, options, temp_dir)
+    sources = (*listing.folders, *(file.path for file in listing.files))
+    return read_parquet(converted.listing, labels, dtype, sources, converted.unused)
+
+
+def _checked(dtype: Mapping[Label, Any]) -> Mapping[Label, Any]:
+    if not isinstance(dtype, Mapping):
+        raise ValueError(
+            f"dtype must map columns to dtypes, as in {{'zip': 'str'}}, not {dtype!r}."
+        )
+    for label, kind in dtype.items():
+        try:
+            requested_field(kind, nullable=False)
+        except (TypeError, ValueError, NotImplementedError):
+            raise ValueError(
+                f"Column {label!r} cannot have the dtype {kind!r}. Usual ones are 'str', "
+                "'category', 'float64', 'int64', 'bool' and 'datetime64[us]'."
+            ) from None
+    return dtype
+
+
+def _is_parquet(listing: Listing) -> bool:
+    by_suffix = {suffix(file.path): file for file in listing.files}
+    parquet = [file for ending, file in by_suffix.items() if ending in PARQUET_SUFFIXES]
+    text = [file for ending, file in by_suffix.items() if ending in CSV_SUFFIXES]
+    if parquet and text:
+        raise ValueError(
+            f"{parquet[0]} is Parquet but {text[0]} is CSV. Choose one kind with a glob, "
+            "such as '*.parquet'."
+        )
+    for ending in by_suffix.keys() & _OTHER_FORMATS:
+        raise ValueError(f"{by_suffix[ending]} is neither Parquet nor CSV. Save it as one of them.")
+    if parquet or text:
+        return bool(parquet)
+    return listing.filesystem.cat_file(listing.files[0].path, 0, 4) == b"PAR1"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -13,11 +14,12 @@ import pandas as pd
 
 from daskprep.engine.execute import Executor, for_each_partition
 from daskprep.engine.source import Data
-from daskprep.io.atomic import NEW, Stage, Target, publish, staged
+from daskprep.io.atomic import NEW, Target, publish, staged
+from daskprep.io.csv.writer import CsvWriter
 from daskprep.io.encoding import names_of
 from daskprep.io.guards import check_folder, check_not_input
 from daskprep.io.parquet_writer import PartWriter
-from daskprep.io.paths import Path, StorageOptions
+from daskprep.io.paths import CSV_SUFFIXES, Path, StorageOptions, suffix
 
 T = TypeVar("T")
 
@@ -30,17 +32,49 @@ def write(
     allow_parallel: bool = True,
     storage_options: StorageOptions = None,
 ) -> None:
-    """Write a table as a folder of Parquet files, or as one CSV file."""
+    """Write a table as a folder of Parquet files, or as one CSV file.
+
+    One pass, all or nothing: after a kill, a full disk or an error, the path holds what it held
+    before. Writing over the table's own input is refused, as is replacing a folder that holds
+    anything but an earlier output.
+
+    Parameters
+    ----------
+    data : DataFrame, Series or array
+    path : str or path
+        A name that ends in ``.csv`` or ``.tsv``, perhaps with ``.gz``, gives one text file.
+        Any other gives a Parquet folder with a file for each partition. URLs work too.
+    overwrite : bool
+        Replace an earlier output.
+    allow_parallel : bool
+        False writes one partition at a time.
+    storage_options : dict, optional
+        For the fsspec file system of a URL.
+
+    Examples
+    --------
+    >>> dp.write(pd.DataFrame({"age": [3, 5]}), "memory://cars", overwrite=True)
+    >>> dp.read("memory://cars").age.sum().compute().item()
+    8
+    """
     frame = _as_frame(data)
     names_of(frame.columns.tolist())
     target = Target.at(path, overwrite, storage_options)
     if isinstance(frame, dd.DataFrame):
         check_not_input(frame, target)
-    check_folder(target)
+    is_csv = suffix(os.fspath(path)) in CSV_SUFFIXES
+    check = Target.check_file if is_csv else check_folder
+    check(target)
     with staged(target) as stage:
-        _write_parquet(frame, stage, allow_parallel)
+        if is_csv:
+            csv_writer = CsvWriter.of(dd.utils.make_meta(frame), stage, os.fspath(path))
+            csv_writer.join(len(_each(frame, csv_writer, allow_parallel)))
+        else:
+            stage.filesystem.makedirs(stage / NEW)
+            writer = PartWriter(stage, frame.columns.tolist(), getattr(frame, "npartitions", 1))
+            writer.conform(_each(frame, writer, allow_parallel))
         # Writing takes time, in which something else may have been put there.
-        check_folder(target)
+        check(target)
         publish(stage, target)
 
 
@@ -64,9 +98,3 @@ def _each(frame: Any, function: Callable[[pd.DataFrame, int], T], allow_parallel
     if isinstance(frame, pd.DataFrame):
         return [function(frame, 0)]
     return for_each_partition(frame, function, Executor("Writing", allow_parallel))
-
-
-def _write_parquet(frame: Any, stage: Stage, allow_parallel: bool) -> None:
-    stage.filesystem.makedirs(stage / NEW)
-    writer = PartWriter(stage, frame.columns.tolist(), getattr(frame, "npartitions", 1))
-    writer.conform(_each(frame, writer, allow_parallel))

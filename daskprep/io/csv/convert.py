@@ -1,0 +1,197 @@
+"""One streaming conversion of CSV files to Parquet, kept until this process ends."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import posixpath
+import re
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any
+
+import dask
+import pyarrow as pa
+from dask.system import CPU_COUNT
+from dask.tokenize import tokenize
+
+from daskprep.engine.execute import active_client
+from daskprep.io.atomic import Stage, new_stage
+from daskprep.io.csv.columns import ColumnParser, Place
+from daskprep.io.csv.dialect import Dialect
+from daskprep.io.csv.options import CsvOptions
+from daskprep.io.csv.rows import open_rows
+from daskprep.io.parquet import check_columns
+from daskprep.io.parquet_writer import write_table
+from daskprep.io.paths import INCOMPLETE, File, Listing, Path, describe, locate
+from daskprep.table import Label, Labels
+from daskprep.wording import quoted, warn
+
+FILE_BYTES = 32 * 2**20
+_TOTAL = re.compile(r"\s*(grand )?totals?:?\s*", re.IGNORECASE)
+
+
+@dataclass
+class Converted:
+    listing: Listing
+    remarks: list[str]
+    unused: frozenset[str]
+    """Columns with neither a name nor a value, which a separator at the end of each row makes."""
+
+
+_done: dict[str, Converted] = {}
+
+
+def convert(
+    listing: Listing,
+    columns: Labels | None,
+    dtype: Mapping[Label, Any],
+    options: CsvOptions,
+    temp_dir: Path | None,
+) -> Converted:
+    folder = _scratch_folder(listing, temp_dir)
+    key = tokenize(listing.filesystem, listing.files, columns, dtype, options, folder)
+    known = _done.get(key)
+    if known is None or not known.listing.filesystem.exists(known.listing.files[0].path):
+        stage = new_stage(*folder, "csv", private=True)
+        atexit.register(stage.remove)
+        try:
+            known = _done[key] = _Conversion(listing, columns, dtype, options, stage).run()
+        except BaseException:
+            stage.remove()
+            raise
+    for remark in known.remarks:
+        warn(remark)
+    return known
+
+
+def _scratch_folder(listing: Listing, temp_dir: Path | None) -> tuple[Any, str]:
+    """The temporary folder or, for workers on other machines, the one that holds the input."""
+    if temp_dir is not None:
+        filesystem, folder = locate(temp_dir)
+        is_same_store = filesystem.protocol == listing.filesystem.protocol
+        return listing.filesystem if is_same_store else filesystem, folder
+    local = locate(dask.config.get("temporary-directory", None) or tempfile.gettempdir())
+    if (client := active_client()) is None:
+        return local
+    probe = new_stage(*local, "csv", private=True)
+    try:
+        seen = client.run(os.path.exists, probe / INCOMPLETE)
+    finally:
+        probe.remove()
+    # A cluster with no workers yet is waiting for other machines.
+    if seen and all(seen.values()):
+        return local
+    return listing.filesystem, posixpath.dirname(listing.files[0].path)
+
+
+@dataclass
+class _Conversion:
+    listing: Listing
+    columns: Labels | None
+    dtype: Mapping[Label, Any]
+    options: CsvOptions
+    stage: Stage
+    parsers: dict[str, ColumnParser] = field(default_factory=dict)
+    first: tuple[File, Dialect] | None = None
+    totals: dict[File, str] = field(default_factory=dict)
+
+    def run(self) -> Converted:
+        """Types are guessed as the rows come. If a guess fails, the files are read again."""
+        with ThreadPoolExecutor(CPU_COUNT) as pool:
+            while True:
+                files, parsers = self._pass(pool), self.parsers.values()
+                decimals = {parser.decimal for parser in parsers}
+                for parser in () if self._is_stale() else parsers:
+                    parser.follow(decimals)
+                if not self._is_stale():
+                    break
+                for parser in parsers:
+                    parser.restart()
+        for parser in parsers:
+            parser.check(decimals)
+        remarks = [*filter(None, (parser.remark() for parser in parsers))][:5]
+        assert self.first is not None
+        unused = self.first[1].unnamed - {parser.name for parser in parsers if parser.has_values}
+        listing = Listing(self.stage.filesystem, files)
+        return Converted(listing, [*remarks, *self.totals.values()], unused)
+
+    def _is_stale(self) -> bool:
+        return any(parser.is_stale for parser in self.parsers.values())
+
+    def _pass(self, pool: ThreadPoolExecutor) -> list[File]:
+        written: list[File] = []
+        for file in self.listing.files:
+            with open_rows(self.listing.filesystem, file, self.options) as (dialect, batches):
+                self._meet(file, dialect)
+                for table in _joined(self._parsed(batches, Place(file, dialect, 0), pool)):
+                    if not self._is_stale():
+                        name = f"{len(written)}.parquet"
+                        write_table(table, self.stage, name)
+                        details = self.stage.filesystem.info(self.stage / name)
+                        written.append(
+                            describe(self.stage / name, details)._replace(keys=file.keys)
+                        )
+        return written
+
+    def _meet(self, file: File, dialect: Dialect) -> None:
+        if self.first is None:
+            self.first = file, dialect
+            known = [*dialect.names, *dict(file.keys)]
+            check_columns([*(self.columns or ()), *self.dtype], known)
+            names = [n for n in dialect.names if self.columns is None or n in self.columns]
+            self.parsers = {
+                name: ColumnParser(name, self.dtype.get(name), self.options)
+                for name in names or dialect.names[:1]
+            }
+        first_file, first = self.first
+        differing = set(first.names) ^ set(dialect.names)
+        if differing := differing if self.columns is None else differing & self.parsers.keys():
+            raise ValueError(
+                f"Only one of {first_file} and {file} has the column {quoted(sorted(differing))}. "
+                "Choose the columns that all files share with columns=[...], "
+                "or read the files separately."
+            )
+
+    def _parsed(
+        self, batches: Iterable[pa.RecordBatch], place: Place, pool: ThreadPoolExecutor
+    ) -> Iterator[pa.RecordBatch]:
+        parsers, last = list(self.parsers.values()), None
+        for batch in batches:
+            if batch.num_rows:
+                cells = [batch[parser.name] for parser in parsers]
+                arrays = pool.map(ColumnParser.parse, parsers, cells, [place] * len(cells))
+                yield pa.record_batch(list(arrays), list(self.parsers))
+                place = place._replace(row=place.row + batch.num_rows)
+                last = batch.column(0)[-1].as_py()
+        if not place.row:
+            yield pa.record_batch([pa.nulls(0)] * len(parsers), list(self.parsers))
+        if last and _TOTAL.fullmatch(last):
+            self.totals[place.file] = (
+                f"The last row of {place.file} starts with {last!r}, and is read as data. "
+                "If it holds totals, remove it."
+            )
+
+
+def _joined(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+    """Tables of about ``FILE_BYTES``. In a batch, a column of only gaps has no type."""
+    held: list[pa.Table] = []
+    size = 0
+    for batch in batches:
+        table = pa.Table.from_batches([batch])
+        if held and (size >= FILE_BYTES or not _agree(held, table)):
+            yield pa.concat_tables(held, promote_options="default")
+            held, size = [], 0
+        held.append(table)
+        size += max(batch.get_total_buffer_size(), 8 * batch.num_rows * batch.num_columns)
+    yield pa.concat_tables(held, promote_options="default")
+
+
+def _agree(held: list[pa.Table], table: pa.Table) -> bool:
+    try:
+        pa.unify_schemas([other.schema for other in (*held, table)])
+    except pa.ArrowException:
+        return False
+    return True

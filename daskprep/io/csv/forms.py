@@ -1,0 +1,142 @@
+"""The ways a column of text can spell numbers, booleans or dates.
+
+``parse`` raises ``ValueError`` unless every value is in the form.
+"""
+
+from __future__ import annotations
+
+import re
+import warnings
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pandas.tseries.api import guess_datetime_format
+
+_EXACT_INTEGERS = 2**53
+_NO_BREAK_SPACES = "\u00a0\u202f"
+
+
+class Form(ABC):
+    @abstractmethod
+    def parse(self, cells: pa.Array) -> pa.Array: ...
+
+    def rival(self) -> Form | None:
+        """A form that can read the same cells as other values."""
+        return None
+
+
+def _any(cells: pa.Array, pattern: str) -> bool:
+    return bool(pc.match_substring_regex(cells, pattern).true_count)
+
+
+@dataclass(frozen=True)
+class Number(Form):
+    decimal: str | None
+    """None for integers."""
+    thousands: str = ""
+    """The characters that may group digits."""
+    keeps_codes: bool = True
+    """Refuse ``007`` and long identifiers, which a number would not give back."""
+
+    def parse(self, cells: pa.Array) -> pa.Array:
+        if self.thousands:
+            mark = "[" + "".join(f"\\x{{{ord(c):x}}}" for c in self.thousands) + "]"
+            fraction = f"([{self.decimal}]\\d+)?" if self.decimal else ""
+            pattern = rf"^[-+]?([1-9]\d{{0,2}}({mark}\d{{3}})+|\d+){fraction}$"
+            if pc.match_substring_regex(cells, pattern).false_count:
+                raise ValueError
+            cells = pc.replace_substring_regex(cells, mark, "")
+        if self.decimal == ",":
+            if pc.match_substring(cells, ".").true_count:
+                raise ValueError
+            cells = pc.replace_substring(cells, ",", ".")
+        numbers = cells.cast(pa.float64() if self.decimal else pa.int64())
+        if self.keeps_codes and _has_codes(cells, numbers):
+            raise ValueError
+        return numbers
+
+    def rival(self) -> Form | None:
+        if self.decimal is None or self.thousands:
+            return None
+        return Number(None, self.decimal, self.keeps_codes)
+
+
+def _has_codes(cells: pa.Array, numbers: pa.Array) -> bool:
+    # Most cells that start with a zero are 0 or 0.5; only the rest are worth a pattern.
+    padded = pc.starts_with(cells, "0")
+    if padded.true_count:
+        padded = pc.and_not(padded, pc.or_(pc.starts_with(cells, "0."), pc.equal(cells, "0")))
+    if padded.true_count and _any(cells.filter(padded), r"^0[\dxX]"):
+        return True
+    if pa.types.is_integer(numbers.type):
+        return False
+    is_large = pc.greater_equal(pc.abs(numbers), float(_EXACT_INTEGERS))
+    return bool(is_large.true_count) and _any(cells.filter(is_large), r"^[-+]?\d+$")
+
+
+def number_forms(decimal: str | None, thousands: str | None, keeps_codes: bool) -> list[Form]:
+    """Narrowest first."""
+    marks = [decimal] if decimal else [mark for mark in ".," if mark != thousands]
+    forms = [Number(mark, "", keeps_codes) for mark in (None, *marks)]
+    for mark in marks:
+        groupers = [thousands] if thousands else [".,".replace(mark, ""), _NO_BREAK_SPACES]
+        forms += [Number(x, grouper, keeps_codes) for grouper in groupers for x in (None, mark)]
+    return list(dict.fromkeys(forms))
+
+
+@dataclass(frozen=True)
+class Boolean(Form):
+    def parse(self, cells: pa.Array) -> pa.Array:
+        words = pa.array(["false", "true"])
+        codes = pc.index_in(pc.ascii_lower(cells), words)
+        if codes.null_count > cells.null_count:
+            raise ValueError
+        return codes.cast(pa.bool_())
+
+
+@dataclass(frozen=True)
+class IsoDate(Form):
+    kind: pa.DataType
+
+    def parse(self, cells: pa.Array) -> pa.Array:
+        return cells.cast(self.kind)
+
+
+ISO_DATES: list[Form] = [
+    IsoDate(pa.timestamp(unit, zone)) for unit in ("us", "ns") for zone in (None, "UTC")
+]
+
+
+@dataclass(frozen=True)
+class Date(Form):
+    format: str
+
+    def parse(self, cells: pa.Array) -> pa.Array:
+        # Arrow's strptime is faster, but takes 30 February for a day in March.
+        distinct = cells.dictionary_encode()
+        text = distinct.dictionary.to_pandas()
+        dates = pd.to_datetime(text, format=self.format, utc="%z" in self.format)
+        return pa.array(dates.dt.as_unit("us")).take(distinct.indices)
+
+    def rival(self) -> Form | None:
+        if re.match("%m[-/]%d", self.format):
+            return Date(f"%d{self.format[2]}%m{self.format[5:]}")
+        return None
+
+
+def date_forms(example: str) -> list[Form]:
+    """Those that pandas sees in a value with a day, a month and a year of four digits."""
+    if len(example) > 64 or not re.search(r"\d{4}", example):
+        return []
+    with warnings.catch_warnings(action="ignore"):
+        guess: Any = guess_datetime_format(example, dayfirst=bool(re.match(r"\d\d?\.", example)))
+    if not (guess and "%Y" in guess and "%d" in guess and re.search(r"%[mbB]\W|\W%[mbB]", guess)):
+        return []
+    # May is both a month's name and its abbreviation.
+    names = dict.fromkeys([guess, guess.replace("%B", "%b"), guess.replace("%b", "%B")])
+    forms = [Date(name) for name in names]
+    return [*forms, *filter(None, [forms[0].rival()])]

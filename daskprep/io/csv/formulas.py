@@ -1,0 +1,20 @@
+"""Keeping text from running as a formula when a spreadsheet opens it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import pyarrow.compute as pc
+
+# Text that has apostrophes before such a start gets one more, so that the step can be undone.
+_RISKY = r"'*(?:\s*[=+\-@\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}]|[\t\r\n])"
+
+
+def disarm(text: Any) -> Any:
+    return pc.replace_substring_regex(text, f"^({_RISKY})", r"'\1")
+
+
+def restore(text: Any) -> Any:
+    if not pc.any(pc.starts_with(text, "'")).as_py():
+        return text
+    return pc.replace_substring_regex(text, f"^'({_RISKY})", r"\1")
