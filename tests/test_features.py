@@ -62,6 +62,18 @@ def test_levels_that_are_not_text_become_text():
         assert values_of(dp.PoolRare(max_levels=1).fit_transform(data)) == ["1", "1", "other"]
 
 
+def test_a_numbered_level_is_recognised_when_a_gap_has_made_it_a_float():
+    fit = dp.PoolRare().fit(column([1, 2], "category"))
+    assert values_of(fit.transform(column([1, np.nan], float))) == ["1", None]
+
+
+def test_pooled_levels_cost_dummies_no_scan_and_keep_their_names():
+    flags = cut(column([True, None, False], object), [1])
+    fit = dp.Recipe([dp.PoolRare(), dp.FillLevels(), dp.DummyVars()]).fit(flags)
+    assert fit.get_feature_names_out().tolist() == ["c.FALSE", "c.TRUE", "c.other", "c.missing"]
+    assert fit.n_scans_ == fit.explain(flags).n_scans == 1
+
+
 def test_unknown_categories_are_matched_by_value():
     lazy = cut(column([*"bbcaaab", None]), [3]).astype("category")
     assert values_of(dp.PoolRare(max_levels=2).fit_transform(lazy))[1:4] == ["b", "other", "a"]
@@ -204,8 +216,9 @@ def test_date_parts_are_what_the_local_clock_showed(moments, zone, arrow):
     np.testing.assert_array_equal(found, [*expected, [np.nan] * 10])
 
 
-def test_arrow_dates_are_replaced_where_they_stood():
-    frame = column([datetime.date(2024, 2, 29)], pd.ArrowDtype(pa.date32())).assign(after=1)
+@pytest.mark.parametrize("dtype", [object, pd.ArrowDtype(pa.date32())], ids=str)
+def test_plain_dates_are_replaced_where_they_stood(dtype):
+    frame = column([datetime.date(2024, 2, 29)], dtype).assign(after=1)
     assert dp.DateParts("c").fit_transform(frame).to_dict("split")["data"] == [[2024, 2, 3, 0, 1]]
 
 

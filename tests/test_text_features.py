@@ -84,6 +84,11 @@ def test_terms_never_span_rows_and_new_words_break_them():
     assert fit.transform(mail("a new b a", "b a b"))["s_term_a b"].tolist() == [0, 1]
 
 
+def test_bytes_are_read_as_utf8():
+    found = dp.TextFeatures("s").fit_transform(pd.DataFrame({"s": ["é".encode()]}))
+    assert found["s_length"].tolist() == [1]
+
+
 def test_a_categorical_is_read_as_its_text():
     frame, step = mail("Hi you", None, "Hi you", ""), dp.TextFeatures("s", top_terms=2)
     pd.testing.assert_frame_equal(

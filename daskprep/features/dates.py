@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -42,7 +43,8 @@ def _clock_times(column: Column, label: Label, zone: str | None) -> pa.Array:
     # A column of nothing but gaps may arrive as any type.
     if is_missing(column).all():
         return pa.nulls(len(column), pa.timestamp("s"))
-    if kind_of(column.dtype) is not Kind.DATE:
+    is_objects = column.dtype == object and pd.api.types.infer_dtype(column) in ("date", "datetime")
+    if kind_of(column.dtype) is not Kind.DATE and not is_objects:
         raise ValueError(
             f"DateParts: column {label!r} must hold dates, but its dtype is {column.dtype}. "
             "Convert it with to_datetime."
@@ -131,9 +133,13 @@ class DateParts(Estimator):
         parts = as_labels(self.parts)
         for part in parts or [self.parts]:
             check_choice("parts", part, PARTS)
+        columns = schema.of_kind(Kind.DATE) if self.columns is None else as_labels(self.columns)
+        # pandas holds plain dates as objects, and only the values can tell them from text.
+        objects = [c for c in schema.predictors if c in columns and schema.empty.dtype(c) == "O"]
+        schema.select([c for c in columns if c not in objects], Kind.DATE, user=self.title)
         zones = {
             c: _timestamps(schema.empty[c]).type.tz if schema.kind(c) is Kind.DATE else None
-            for c in schema.select(self.columns, Kind.DATE, user=self.title)
+            for c in columns
         }
         return SplitDates(zones, tuple(map(str, parts)))
 

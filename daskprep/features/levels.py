@@ -60,7 +60,7 @@ class PooledLevels(_LevelTransform):
 
     def forward(self, label: Label, column: Column) -> Column:
         (codes, found), dtype = level_codes(column), self._dtypes[label]
-        known = as_text(dtype.categories.array)
+        known = as_text(dtype.categories)
         # The last entry is where a gap's code of -1 lands.
         recoded = np.r_[positions_in(found, known, absent=len(known) - 1), np.int32(-1)]
         return pd.Categorical.from_codes(recoded.take(codes), dtype=dtype, validate=False)
@@ -152,7 +152,7 @@ class PoolRare(Estimator):
                     "which is the limit. Raise min_share or set max_levels."
                 )
             if declared := schema.categories(label):
-                order, chosen = as_text(declared.categories.array).to_pylist(), set(kept)
+                order, chosen = as_text(declared.categories).to_pylist(), set(kept)
                 kept = [level for level in order if level in chosen]
             levels[label] = tuple(level for level in kept if level != self.other)
         return PooledLevels(levels, self.other)
@@ -169,7 +169,7 @@ class FilledLevels(_LevelTransform):
     def forward(self, label: Label, column: Column) -> Column:
         level = self.levels[label]
         if isinstance(column, pd.Categorical):
-            names, dtype = as_text(column.categories.array).to_pylist(), column.dtype
+            names, dtype = as_text(column.categories).to_pylist(), column.dtype
             if level not in names:
                 names.append(level)
                 dtype = pd.CategoricalDtype(names, column.ordered)

@@ -12,20 +12,45 @@ import pyarrow.compute as pc
 from daskprep.table import Column
 
 TEXT = pd.StringDtype("pyarrow")
+BOOLEAN_LEVELS = ("FALSE", "TRUE")
 
 
-def as_text(values: Any) -> pa.LargeStringArray:
-    """Gaps become nulls, and values that are not text are spelled as ``str`` does."""
-    if not isinstance(getattr(values, "dtype", None), pd.ArrowDtype):
-        values = pd.array(values, dtype=TEXT, copy=False)
-    text = pa.array(values).cast(pa.large_string())
+def label_of(value: Any) -> str:
+    if isinstance(value, bool | np.bool_):
+        return BOOLEAN_LEVELS[bool(value)]
+    if isinstance(value, float | np.floating):
+        # R's 15 digits make 0.1 + 0.2 the level 0.3; str spares a float32 its spurious ones.
+        return str(int(value)) if float(value).is_integer() else f"{float(str(value)):.15g}"
+    if isinstance(value, np.datetime64 | pd.Timestamp):
+        return str(pd.Timestamp(value)).removesuffix(" 00:00:00")
+    return str(value)
+
+
+def as_text(column: Column) -> pa.LargeStringArray:
+    """Gaps become nulls, and values that are not text become their labels."""
+    if isinstance(column, pd.Categorical):
+        codes, levels = level_codes(column)
+        return levels.take(pa.array(codes, mask=codes < 0))
+    if not _holds_text(column):
+        values = np.asarray(column, dtype=object)
+        gaps = pd.isna(values)
+        column = [None if gap else label_of(v) for v, gap in zip(values, gaps, strict=True)]
+    text = pa.array(column, from_pandas=True).cast(pa.large_string())
     return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+
+
+def _holds_text(column: Column) -> bool:
+    dtype = getattr(column, "dtype", None)
+    if isinstance(dtype, pd.ArrowDtype):
+        values = getattr(dtype.pyarrow_dtype, "value_type", dtype.pyarrow_dtype)
+        return values in (pa.string(), pa.large_string(), pa.string_view())
+    return pd.api.types.infer_dtype(column) in ("string", "bytes")
 
 
 def level_codes(column: Column) -> tuple[np.ndarray, pa.LargeStringArray]:
     """Each row's position among some distinct levels, or -1 for a gap; and those levels."""
     if isinstance(column, pd.Categorical):
-        return column.codes, as_text(column.categories.array)
+        return column.codes, as_text(column.categories)
     encoded = as_text(column).dictionary_encode()
     return encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary
 
