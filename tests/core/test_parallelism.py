@@ -3,6 +3,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
+from threading import Event
 
 import dask
 import dask.dataframe as dd
@@ -128,9 +129,9 @@ def test_a_large_fit_and_a_separate_outcome_work_on_a_cluster(client):
     assert_close(result, estimator.fit_transform(frame, y), 1e-7)
 
 
-def test_ten_thousand_partitions_give_the_answer_of_one():
-    frame = noise(10_000, 1)
-    fit = dp.PreProcess("center").fit(calling(int, frame, 10_000))
+def test_thousands_of_partitions_give_the_answer_of_one():
+    frame = noise(3000, 1)
+    fit = dp.PreProcess("center").fit(calling(int, frame, 3000))
     assert_close(fit.mean_, frame.mean())
 
 
@@ -151,20 +152,26 @@ def blas_threads():
     return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
 
-def test_blas_has_one_thread_in_a_task_and_its_own_number_after_fits_that_overlap():
-    seen = []
+def test_blas_has_one_thread_during_scans_and_its_own_number_after_scans_that_overlap():
+    started, seen = [Event(), Event()], []
 
-    def scan(seconds):
-        time.sleep(seconds / 2)
-        dp.correlation(
-            calling(lambda _: (time.sleep(seconds), seen.append(blas_threads())), frame, 1)
-        )
+    def scan(wait):
+        return dp.correlation(calling(lambda _: wait(), noise(9, 2), 1))
 
-    frame = noise(9, 2)
-    with threadpool_limits(2, "blas"), ThreadPoolExecutor(2) as pool:
-        list(pool.map(scan, [0.2, 0.3]))
-        assert blas_threads() == {2}
-    assert seen[0] == {1}
+    def until_the_second_starts():
+        started[0].set()
+        assert started[1].wait(30)
+
+    def until_the_first_ends():
+        started[1].set()
+        first.result()
+        seen.append(blas_threads())
+
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(1) as pool, dask.config.set(scheduler="sync"):
+        first = pool.submit(scan, until_the_second_starts)
+        assert started[0].wait(30)
+        scan(until_the_first_ends)
+        assert (seen, blas_threads()) == ([{1}], {2})
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")

@@ -1,0 +1,1 @@
+"""daskprep against real caret, on generated tables."""
