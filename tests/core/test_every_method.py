@@ -33,7 +33,9 @@ def estimator(request):
     return clone(request.param)
 
 
-def test_a_cluster_gives_what_pandas_gives_with_true_meta_in_the_scans_it_reports(estimator, client):
+def test_a_cluster_gives_what_pandas_gives_with_true_meta_in_the_scans_it_reports(
+    estimator, client
+):
     expected, watched = estimator.fit_transform(table(), "y"), Watched(table(), 2)
     result = estimator.fit_transform(watched.frame, "y")
     assert watched.scans == estimator.n_scans_ <= estimator.explain(watched.frame, "y").n_scans

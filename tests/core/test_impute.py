@@ -191,7 +191,9 @@ class TestTrees:
     @pytest.mark.parametrize("n_levels", [4, 40])
     def test_factors_are_predictors_too(self, dtype, n_levels):
         codes = np.random.default_rng(0).integers(0, n_levels, 500)
-        frame = pd.DataFrame({"town": pd.Series(codes.astype(str), dtype=dtype), "rent": codes * 1.0})
+        frame = pd.DataFrame(
+            {"town": pd.Series(codes.astype(str), dtype=dtype), "rent": codes * 1.0}
+        )
         assert self.relative_error(frame, "rent") < 0.3
 
     def test_unseen_levels_and_gaps_in_other_columns_do_not_stop_it(self):

@@ -167,7 +167,11 @@ def test_blas_has_one_thread_during_scans_and_its_own_number_after_scans_that_ov
         first.result()
         seen.append(blas_threads())
 
-    with threadpool_limits(2, "blas"), ThreadPoolExecutor(1) as pool, dask.config.set(scheduler="sync"):
+    with (
+        threadpool_limits(2, "blas"),
+        ThreadPoolExecutor(1) as pool,
+        dask.config.set(scheduler="sync"),
+    ):
         first = pool.submit(scan, until_the_second_starts)
         assert started[0].wait(30)
         scan(until_the_first_ends)

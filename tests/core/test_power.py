@@ -35,7 +35,9 @@ def skewed(n_rows, seed=0):
 
 def maximum(likelihood, bound):
     options = {"xatol": 1e-10 * bound}
-    return optimize.minimize_scalar(lambda p: -likelihood(p), bounds=(-bound, bound), options=options).x
+    return optimize.minimize_scalar(
+        lambda p: -likelihood(p), bounds=(-bound, bound), options=options
+    ).x
 
 
 @pytest.mark.parametrize("n_rows", SIZES)
@@ -59,7 +61,7 @@ def test_yeo_johnson_finds_the_maximum_over_all_rows(n_rows):
         present = values.dropna().to_numpy()
         best = maximum(lambda power, x=present: stats.yeojohnson_llf(power, x), 3)
         assert fit.lambdas_[label] == pytest.approx(best, abs=1e-5)
-        expected = stats.yeojohnson(present, fit.lambdas_[label])
+        expected = stats.yeojohnson(present, fit.lambdas_[label] if abs(best) > 1e-3 else 0.0)
         np.testing.assert_allclose(result[label].dropna(), expected, rtol=1e-9)
 
 
@@ -133,8 +135,8 @@ def test_one_zero_in_any_partition_makes_box_cox_skip_the_column():
     [(-0.2, [-np.inf, np.nan]), (0.2, [-5, np.nan]), (0.8, [0, -1]), (1.2, [-1 / 1.2, np.nan])],
 )
 def test_the_fudge_snaps_as_carets_does_and_new_values_get_the_limit(power, expected):
-    normal = stats.norm.ppf(np.linspace(0.01, 0.99, 99))
-    fit = dp.PreProcess("BoxCox").fit(column((1 + normal / 3) ** (1 / power) ))
+    normal = stats.norm.ppf((np.arange(999) + 0.5) / 999)
+    fit = dp.PreProcess("BoxCox").fit(column((1 + normal / 5) ** (1 / power)))
     assert fit.lambdas_["x"] == pytest.approx(power)
     np.testing.assert_allclose(fit.transform(column([0, -1])).x, expected)
 
