@@ -99,7 +99,7 @@ class Mentions:
 
     def resolve(self, number: int) -> Mention:
         label, node = self._mentioned[number]
-        if str(node) == str(self._response):
+        if self._response and str(node) == str(self._response):
             raise node.place.error(f"{label!r} is the response, so it cannot be a predictor too.")
         mention = self._call(node) if isinstance(node, Call) else self._column(label, node)
         if not mention.knots and (given := mention.option(self._levels)) is not None:

@@ -92,6 +92,7 @@ class _DesignQR(Statistic[Factor]):
 @dataclass(frozen=True, eq=False)
 class LeastSquares(Transform):
     design: Design
+    response: Variable
     coefficients: Floats
     """NaN for a column that depends on those before it."""
     n_rows: int
@@ -102,9 +103,9 @@ class LeastSquares(Transform):
     exclusive = True
 
     @classmethod
-    def solve(cls, design: Design, factor: Factor) -> Self:
+    def solve(cls, design: Design, response: Variable, factor: Factor) -> Self:
         width = len(design.writes)
-        refuse_infinite((*design.writes, "the response"), factor.infinite, "lm")
+        refuse_infinite((*design.writes, response.label), factor.infinite, "lm")
         found = eliminate(factor, width)
         coefficients = np.full(width, np.nan)
         coefficients[found.kept] = found.coefficients([width])[:, 0]
@@ -114,7 +115,8 @@ class LeastSquares(Transform):
         explained, residual = squares[int(() in design.terms) : rank].sum(), squares[rank:].sum()
         sigma = found.norms[width] * np.sqrt(residual / (n_rows - rank or np.nan))
         r_squared = explained / (explained + residual)
-        return cls(design, coefficients, n_rows, factor.n_rows - n_rows, sigma, r_squared)
+        n_left_out = factor.n_rows - n_rows
+        return cls(design, response, coefficients, n_rows, n_left_out, sigma, r_squared)
 
     @property
     def reads(self) -> Labels:
@@ -239,7 +241,7 @@ def _least_squares(draft: Draft, scanner: Scanner) -> LeastSquares:
     is_as_hoped = hoped is not None and hoped.variables == design.variables
     factor = results[-1] if is_as_hoped else scanner.gather(_DesignQR.of(design, response))[0]
     _check_rows(factor.n_complete > 0)
-    return LeastSquares.solve(design, factor)
+    return LeastSquares.solve(design, response, factor)
 
 
 def _declared_width(draft: Draft) -> float:

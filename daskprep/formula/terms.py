@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from functools import reduce
+from operator import and_
 from typing import TypeAlias
 
 from daskprep.formula.syntax import Call, Literal, Name, Node, Place, Prefix, Run, Token
@@ -116,17 +118,20 @@ def _check_count(terms: Terms, place: Place) -> None:
 
 def contrasted(terms: Sequence[Term], factors: Set[int], intercept: bool) -> Iterator[set[int]]:
     """For each term, the factors that get contrasts because earlier columns span the rest."""
-    holders: dict[int, set[int]] = defaultdict(set)
+    earlier: set[Term] = {frozenset()}
+    # A bit for each interaction that holds the variable, which keeps long formulas quick.
+    holders: dict[int, int] = defaultdict(int)
+
+    def is_spanned(rest: Term) -> bool:
+        return rest in earlier or reduce(and_, (holders[i] for i in rest)) != 0
+
     has_constant = intercept
     for number, term in enumerate(terms):
-        chosen = {
-            factor
-            for factor in term & factors
-            if len(term) == 1 or set.intersection(*(holders[i] for i in term - {factor}))
-        }
+        chosen = {factor for factor in term & factors if is_spanned(term - {factor})}
         if not has_constant and term & factors:
             chosen.discard(min(term & factors))
             has_constant = True
-        for variable in term:
-            holders[variable].add(number)
+        earlier.add(term)
+        for variable in term if len(term) > 1 else ():
+            holders[variable] |= 1 << number
         yield chosen

@@ -70,7 +70,8 @@ class FactorVariable(Variable):
         return [f"{prefix}{suffix}" for suffix in suffixes(coding, self.levels)]
 
     def columns(self, block: Block, coding: str) -> np.ndarray:
-        n_levels, codes = len(self.levels), self._codes(block)
+        n_levels = len(self.levels)
+        codes = block.memo(("codes", self.label, self.levels, self.unseen), self._codes, block)
         if coding in BY_LEVEL:
             wanted = np.arange(n_levels, dtype=codes.dtype)[BY_LEVEL[coding]]
             columns = np.empty((len(wanted), block.n_rows), np.float32)
