@@ -33,7 +33,7 @@ def check(path):
     return CliRunner().invoke(main, ["cluster", "check", str(path)])
 
 
-def example(name, **changes):
+def example(name, /, **changes):
     return yaml.safe_load((CONFIGS / f"{name}.yaml").read_text()) | changes
 
 
