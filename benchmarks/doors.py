@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from distributed import Client
 
@@ -20,7 +21,7 @@ from benchmarks.tables import GAPS, TALL, WIDE, Files, Table
 from benchmarks.timing import Contender, race
 
 # With this many contenders, one that has taken this long is not run again.
-BUDGET_SECONDS = 0.3
+BUDGET_SECONDS = 0.25
 
 INPUTS = {
     "2,000 rows": replace(TALL, rows=2000, n_files=1),
@@ -47,20 +48,20 @@ OTHER_DOORS = [".prep pandas", ".prep dp.read", ".prep cluster", "command", "com
 
 
 def open_doors(files: Files, feature: Feature, client: Client) -> dict[str, Contender]:
-    def on(read: str, run: object, **options: object) -> Contender:
-        return Contender(lambda: run(getattr(files, read)()), **options)
+    def on(read: Callable[[], Any], run: Callable[[Any], Any], **options: Any) -> Contender:
+        return Contender(lambda: run(read()), **options)
 
     remote = {"scheduler": client.as_current}
     doors = {
-        "pandas": on("pandas", feature.run),
-        "dp.read": on("daskprep", feature.run),
-        "dd.read": on("dask", feature.run),
-        "cluster": on("daskprep", feature.run, **remote),
+        "pandas": on(files.pandas, feature.run),
+        "dp.read": on(files.daskprep, feature.run),
+        "dd.read": on(files.dask, feature.run),
+        "cluster": on(files.daskprep, feature.run, **remote),
     }
     if accessor := feature.accessor:
-        doors[".prep pandas"] = on("pandas", accessor)
-        doors[".prep dp.read"] = on("daskprep", accessor)
-        doors[".prep cluster"] = on("daskprep", accessor, **remote)
+        doors[".prep pandas"] = on(files.pandas, accessor)
+        doors[".prep dp.read"] = on(files.daskprep, accessor)
+        doors[".prep cluster"] = on(files.daskprep, accessor, **remote)
     if command := feature.command:
         where = ["--scheduler", client.scheduler.address]
         doors["command"] = Contender(partial(command, files.path, []))
@@ -73,7 +74,7 @@ def time_doors(job: Job, names: list[str], client: Client, rounds: int) -> list[
         doors = {n: door for n, door in open_doors(files, feature, client).items() if n in names}
         peers = {peer.name: peer.contender(files, feature) for peer in job.peers}
         read = Contender(files.bare_read)
-        race({"read": read, **doors, **peers}, rounds, BUDGET_SECONDS)
+        race([read, *doors.values(), *peers.values()], rounds, BUDGET_SECONDS)
     fastest: Peer = min(job.peers, key=lambda peer: peers[peer.name].best)
     theirs = peers[fastest.name]
 
@@ -90,7 +91,7 @@ def time_doors(job: Job, names: list[str], client: Client, rounds: int) -> list[
 
 def every_feature() -> Iterator[Job]:
     for job in JOBS:
-        if job.in_memory or job.name == "main job, fewer rows":
+        if job.in_memory or job is main_job.FEWER_ROWS:
             continue  # the table of inputs covers these
         if peers := [peer for peer in job.peers if not peer.slow]:
             yield replace(job, peers=peers)
@@ -109,7 +110,7 @@ def every_input() -> Iterator[Job]:
 def start_up_seconds() -> float:
     command = [sys.executable, "-c", "import daskprep.cli"]
     start_up = Contender(partial(subprocess.run, command, check=True))
-    race({"start": start_up})
+    race([start_up])
     return start_up.best
 
 

@@ -104,7 +104,8 @@ class Fit(Feature):
 
     def _through_accessor(self, method: str, data: Any) -> Any:
         [options] = self.steps.values()
-        fitted = getattr(data.prep, method)(**options)
+        outcome = {"y": self.y} if self.y else {}
+        fitted = getattr(data.prep, method)(**options, **outcome)
         return fitted.transform(data) if self.transform else fitted
 
     def command(self, source: Path, where: list[str]) -> Any:

@@ -23,7 +23,7 @@ def time_job(job: Job, rounds: int) -> dict[str, Contender]:
             "ours": Contender(lambda: feature.run(read())),
             **{peer.name: peer.contender(files, feature) for peer in job.peers},
         }
-        race(contenders, rounds)
+        race(contenders.values(), rounds)
     return contenders
 
 

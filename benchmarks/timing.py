@@ -6,7 +6,7 @@ import gc
 import math
 import time
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -74,9 +74,12 @@ def _materialise(answer: Any) -> Any:
 
 
 def race(
-    contenders: Mapping[str, Contender], rounds: int = ROUNDS, budget: float = BUDGET_SECONDS
+    contenders: Collection[Contender], rounds: int = ROUNDS, budget: float = BUDGET_SECONDS
 ) -> None:
+    gc.collect()
+    gc.freeze()  # so that collecting before each turn is quick
     for _ in range(rounds):
-        for contender in contenders.values():
+        for contender in contenders:
             if contender.error is None and contender.spent < budget:
                 contender.take_turn()
+    gc.unfreeze()

@@ -123,9 +123,10 @@ CARET = Peer(
 )
 POLARS_MOMENTS = Peer("Polars", moments_with_polars, same_moments, goal=None)
 
+FEWER_ROWS = Job("main job, fewer rows", SHORT, MAIN_JOB, [CARET, replace(NUMPY, goal=None)])
 JOBS = [
     Job("main job", TALL, MAIN_JOB, [NUMPY, DASK_ML]),
-    Job("main job, fewer rows", SHORT, MAIN_JOB, [CARET, replace(NUMPY, goal=None)]),
+    FEWER_ROWS,
     Job(
         "apply and write",
         TALL,

@@ -28,7 +28,7 @@ def main(folder: Path, options: argparse.Namespace) -> bool:
             Contender(lambda: JOB.run(files.daskprep()), client.as_current)
             for client in (single, double)
         )
-        race({"one": one, "two": two}, rounds=2, budget=60)
+        race([one, two], rounds=2, budget=60)
     is_met = one.best / two.best >= GOAL and one.best > SHORTEST_SECONDS
     markdown.header("Job", "One worker (s)", "Two workers (s)", "Ratio", "Goal", "Result")
     markdown.row(
