@@ -9,8 +9,9 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 import dask.dataframe.extensions
 import pandas as pd
 
-from daskprep import diagnostics
+from daskprep import diagnostics, features, reporting
 from daskprep.engine.source import Data
+from daskprep.formula import DummyVars, lm, model_matrix
 from daskprep.preprocess import PreProcess
 
 P = ParamSpec("P")
@@ -45,6 +46,9 @@ class PrepAccessor:
     quantiles = _method(diagnostics.quantiles)
     find_linear_combos = _method(diagnostics.find_linear_combos)
 
+    create_data_partition = _method(features.create_data_partition)
+    report = _method(reporting.report)
+
     def find_correlation(
         self,
         *,
@@ -65,3 +69,13 @@ class PrepAccessor:
     ) -> PreProcess:
         """A ``PreProcess`` fitted on the frame."""
         return PreProcess(method, **options).fit(self._frame, y)
+
+    def dummy_vars(self, formula: str = "~ .", y: Any = None, **options: Any) -> DummyVars:
+        """A ``DummyVars`` fitted on the frame."""
+        return DummyVars(formula, **options).fit(self._frame, y)
+
+    def model_matrix(self, formula: str, **options: Any) -> Data:
+        return model_matrix(formula, self._frame, **options)
+
+    def lm(self, formula: str, **options: Any) -> Any:
+        return lm(formula, self._frame, **options)

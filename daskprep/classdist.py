@@ -169,8 +169,7 @@ class ClassDist(Estimator):
         std = np.sqrt(pooled.spread.variance)
         if not std.any():
             raise ValueError("ClassDist: every column is constant, so there are no distances.")
-        values, axes = principal_axes(pooled)
-        axes = axes[:, values >= RANK_TOLERANCE * values[0]][:, : self.keep]
+        _, axes = principal_axes(pooled, lambda v: len(v[v >= RANK_TOLERANCE * v[0]][: self.keep]))
         return axes / np.where(std > 0, std, 1)[:, None]
 
     def __sklearn_tags__(self) -> Any:

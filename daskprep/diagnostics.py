@@ -21,8 +21,8 @@ from daskprep.stats.qr import TallQR
 from daskprep.stats.quantiles import Quantiles
 from daskprep.steps.correlated import find_correlated
 from daskprep.steps.dependence import equation, find_combinations
-from daskprep.table import Label, Labels
-from daskprep.table.columns import NUMBER_LIKE
+from daskprep.table import Labels
+from daskprep.table.columns import NUMBER_LIKE, kind_of
 from daskprep.wording import plain
 
 
@@ -82,15 +82,15 @@ def near_zero_var(
     if not save_metrics:
         return [labels[i] if names else i for i, f in enumerate(found) if f.is_near_zero(*cuts)]
     rows = [(f.freq_ratio, f.percent_unique, f.distinct <= 1, f.is_near_zero(*cuts)) for f in found]
-    return pd.DataFrame(rows, list(labels), ["freq_ratio", "percent_unique", "zero_var", "nzv"])
+    return pd.DataFrame(rows, pd.Index(labels), ["freq_ratio", "percent_unique", "zero_var", "nzv"])
 
 
-def _comoments(scanner: Scanner, use: str, user: str) -> tuple[Comoments, list[Label]]:
+def _comoments(scanner: Scanner, use: str, user: str) -> tuple[Comoments, pd.Index]:
     check_choice("use", use, ("pairwise", "complete"))
     columns = _numeric_columns(scanner, user)
     [result] = scanner.gather((Covariance if use == "pairwise" else CompleteCovariance)(columns))
     result.check_finite(columns, user)
-    return result, list(columns)
+    return result, pd.Index(columns)
 
 
 def correlation(
@@ -173,9 +173,12 @@ def find_correlation(
     """
     check_number("cutoff", cutoff, 0, 1)
     advice = "Pass daskprep.correlation(data), or call data.prep.find_correlation()."
-    if dask.is_dask_collection(matrix) or np.ndim(matrix) != 2 or len(set(np.shape(matrix))) > 1:
-        raise ValueError(f"find_correlation takes a square, symmetric matrix in memory. {advice}")
-    frame = pd.DataFrame(matrix, copy=False)
+    is_square = (
+        not dask.is_dask_collection(matrix) and np.shape(matrix) == np.shape(matrix)[:1] * 2 != ()
+    )
+    frame = pd.DataFrame(matrix, copy=False) if is_square else None
+    if frame is None or any(kind_of(dtype) not in NUMBER_LIKE for dtype in frame.dtypes):
+        raise ValueError(f"find_correlation takes a square, symmetric matrix of numbers. {advice}")
     values = frame.to_numpy(dtype=np.float64, na_value=np.nan)
     if not issymmetric(np.where(np.isnan(values), 2, values), atol=1e-8):
         raise ValueError(f"find_correlation: the matrix is not symmetric. {advice}")
@@ -257,4 +260,4 @@ def quantiles(
     scanner = _open(data, allow_parallel, foreach)
     columns = _numeric_columns(scanner, "quantiles")
     [found] = scanner.gather(Quantiles(columns, tuple(probs)))
-    return pd.DataFrame(np.transpose([found[c].values for c in columns]), probs, list(columns))
+    return pd.DataFrame(np.transpose([found[c].values for c in columns]), probs, pd.Index(columns))

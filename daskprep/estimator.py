@@ -99,6 +99,8 @@ class Estimator(Step, Saveable, TransformerMixin, BaseEstimator, auto_wrap_outpu
             )
         frame = replay.apply(source)
         if not source.is_array:
+            if replay.is_by_position(source):
+                frame.columns = self.get_feature_names_out()
             return frame
         if getattr(self, "_sklearn_output_config", {}).get("transform", _configured()) == "pandas":
             frame.columns = self.get_feature_names_out()

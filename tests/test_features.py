@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import daskprep as dp
 from daskprep.stats import commonest
-from daskprep.table import Block
+from daskprep.table import from_frame
 from tests.helpers import LAYOUTS, Watched, collect, cut, shuffled_cuts
 
 TEXT_DTYPES = [
@@ -110,7 +110,7 @@ def test_a_column_of_ids_is_pooled_in_one_scan_with_a_small_state():
     watched = Watched(frame, 2)
     assert dp.PoolRare().fit(watched.frame).levels_ == {"c": ["common"]}
     assert watched.scans == 1
-    assert len(pickle.dumps(commonest.Commonest(("c",), 5).chunk(Block.from_frame(frame)))) < 2000
+    assert len(pickle.dumps(commonest.Commonest(("c",), 5).chunk(from_frame(frame)))) < 2000
 
 
 def test_a_close_choice_among_ids_takes_a_second_scan_also_on_a_cluster(client):

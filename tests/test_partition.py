@@ -16,7 +16,7 @@ from scipy.stats import chisquare
 
 import daskprep as dp
 from daskprep.engine.inputs import open_source
-from daskprep.table import Block, BlockReader
+from daskprep.table import BlockReader, from_frame
 from tests.helpers import LAYOUTS, Watched, collect, shuffled_cuts
 
 pytestmark = pytest.mark.filterwarnings("ignore:create_data_partition")
@@ -143,7 +143,7 @@ class InBlocks(BlockReader):
 
     def blocks(self, start, columns):
         frame = self(start, columns)
-        return (Block.from_frame(frame.iloc[i : i + 3]) for i in range(0, 200, 3))
+        return (from_frame(frame.iloc[i : i + 3]) for i in range(0, 200, 3))
 
     def __dask_tokenize__(self):
         return id(self)

@@ -95,7 +95,8 @@ def _run_on_cluster(
 def _one_at_a_time(graph: Graph) -> Graph:
     """Make each task wait for the one before it: a cluster has no other such switch."""
     graph, previous = dict(graph), None
-    priority = order(graph)
+    # A persisted partition is a future filed under its own key, which looks like a cycle.
+    priority = order({k: None if isinstance(v, TaskRef) else v for k, v in graph.items()})
     for key in sorted(graph, key=lambda key: priority.get(key, -1)):
         if type(graph[key]) is Task:
             if previous is not None:

@@ -14,9 +14,8 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_array
 
-from daskprep.engine.scan import Scanner
-from daskprep.engine.source import DaskSource, Data, MemorySource, Source
-from daskprep.table import Block, Label
+from daskprep.engine.source import DaskSource, Data, MemorySource, Source, schema_block
+from daskprep.table import Label
 from daskprep.table.columns import column_of
 from daskprep.table.schema import Placeholder
 from daskprep.wording import quoted, suggestion
@@ -30,6 +29,7 @@ def open_source(data: Data, y: Any = None, *, series: bool = False) -> Source:
         data = data.to_frame()
     if isinstance(data, str | os.PathLike):
         raise ValueError(f"Expected a table, not a path. Read it with daskprep.read({data!r}).")
+    y = _one_column(y, data)
     if isinstance(data, pd.DataFrame | dd.DataFrame):
         labels = data.columns
         if not labels.is_unique:
@@ -50,13 +50,19 @@ def open_source(data: Data, y: Any = None, *, series: bool = False) -> Source:
         raise ValueError(f"The outcome {y!r} is not a column. {suggestion(y, labels, 'Columns')}")
     if dask.is_dask_collection(data):
         return _open_dask(data, y, is_separate)
-    if isinstance(data, pd.DataFrame):
-        block = Block.from_frame(data)
-    else:
-        block = Block(dict(enumerate(data.T)), len(data))
-    if is_separate:
-        return _MemoryWithOutcome(block, y, is_array=isinstance(data, np.ndarray))
-    return MemorySource(block, y, is_array=isinstance(data, np.ndarray))
+    return _MemoryWithOutcome(data, y) if is_separate else MemorySource(data, y)
+
+
+def _one_column(y: Any, data: Data) -> Any:
+    """A table of several outcomes, as a Pipeline may pass along, is no outcome to any step."""
+    if len(getattr(y, "shape", ())) != 2:
+        return y
+    is_frame = isinstance(y, pd.DataFrame | dd.DataFrame)
+    if y.shape[1] == 1:
+        return y.iloc[:, 0] if is_frame else y[:, 0]
+    if is_frame and (shared := y.columns.intersection(getattr(data, "columns", []))).size:
+        raise ValueError(f"y must be one column. Drop the outcomes {quoted(shared)} from the data.")
+    return None
 
 
 def _open_dask(data: Data, y: Any, is_separate: bool) -> Source:
@@ -88,13 +94,12 @@ def _check_aligned(n_rows: int, index: pd.Index | None, y: pd.Series, by_label: 
 class _MemoryWithOutcome(MemorySource):
     """In a ``Pipeline`` every step is handed y. Only one that uses it checks its index."""
 
-    def __init__(self, block: Block, y: Any, is_array: bool) -> None:
+    def __init__(self, table: pd.DataFrame | np.ndarray, y: Any) -> None:
         if dask.is_dask_collection(y):
             raise ValueError(f"y is a Dask collection but the data is in memory. {_WAY_OUT}")
         self._y, self._by_label = _as_series(y), isinstance(y, pd.Series)
-        _check_aligned(block.n_rows, None, self._y, by_label=False)
-        block = block.assign({Placeholder.OUTCOME: column_of(self._y)})
-        super().__init__(block, Placeholder.OUTCOME, is_array)
+        _check_aligned(len(table), None, self._y, by_label=False)
+        super().__init__(table, Placeholder.OUTCOME, column_of(self._y))
 
     def partitions(self, columns: Set[Label]) -> Any:
         if Placeholder.OUTCOME in columns:
@@ -108,50 +113,58 @@ class _DaskWithOutcome(DaskSource):
     def __init__(self, frame: dd.DataFrame, y: Any, row_chunks: tuple[int, ...] | None) -> None:
         super().__init__(frame, Placeholder.OUTCOME, row_chunks)
         self._by_label = isinstance(y, pd.Series | dd.Series) and not self.is_array
-        if isinstance(y, da.Array):
-            y = dd.from_dask_array(y.ravel())
-        self._y = y if isinstance(y, dd.Series) else _as_series(y)
-        alone = self._y.to_frame("y")
-        empty = open_source(alone if isinstance(y, dd.Series) else alone[:0]).schema.empty["y"]
+        self._y = y if dask.is_dask_collection(y) else _as_series(y)
+        if isinstance(y, dd.Series):
+            self._empty_y = dd.utils.make_meta(y)
+        else:
+            self._empty_y = pd.Series(dtype=y.dtype) if isinstance(y, da.Array) else self._y[:0]
+        empty = schema_block(self._empty_y.to_frame("y"))["y"]
         self.schema = replace(
-            self.schema, empty=self.schema.empty.assign({Placeholder.OUTCOME: empty})
+            self.schema, empty=self.schema.empty.assign({self.schema.outcome: empty})
         )
+
+    @property
+    def _is_cut_to_fit(self) -> bool:
+        """y can be sliced by position, unlike a Dask Series or an array of unknown length."""
+        return not isinstance(self._y, dd.Series) and not np.isnan(self._y.shape[0])
+
+    def must_count_first(self, columns: Set[Label]) -> bool:
+        return Placeholder.OUTCOME in columns and self._is_cut_to_fit and self.lengths is None
 
     def select(self, columns: Set[Label]) -> dd.DataFrame:
         frame = super().select(columns)
         if Placeholder.OUTCOME not in columns:
             return frame
-        y = self._partitioned_outcome()
-        meta = _joined(dd.utils.make_meta(frame), dd.utils.make_meta(y), by_label=False)
+        meta = _joined(dd.utils.make_meta(frame), self._empty_y, by_label=False)
         with dask.config.set(
             {"optimization.tune.active": False, "dataframe.convert-string": False}
         ):
-            pairs = zip(frame.to_delayed(), y.to_delayed(), strict=True)
+            pairs = zip(frame.to_delayed(), self._outcome_pieces(), strict=True)
             joined = [dask.delayed(_joined)(*pair, self._by_label) for pair in pairs]
             return dd.from_delayed(joined, meta, frame.divisions, verify_meta=False)
 
-    def _partitioned_outcome(self) -> dd.Series:
+    def _outcome_pieces(self) -> list[Any]:
         y, frame = self._y, self.frame
-        if isinstance(y, pd.Series):
-            if self.lengths is None:
-                Scanner(self).scan([], [])
-            edges = np.cumsum([0, *(self.lengths or [])])
-            _check_aligned(edges[-1], None, y, by_label=False)
-            pieces = [dask.delayed(y.iloc[rows]) for rows in map(slice, edges, edges[1:])]
-            with dask.config.set({"dataframe.convert-string": False}):
-                return dd.from_delayed(pieces, y.iloc[:0], verify_meta=False)
-        if y.divisions != frame.divisions and y.known_divisions and frame.known_divisions:
-            y = y.repartition(divisions=frame.divisions, force=True)
+        if self._is_cut_to_fit:
+            assert self.lengths is not None
+            _check_aligned(sum(self.lengths), None, y, by_label=False)
+            if isinstance(y, pd.Series):
+                edges = np.cumsum([0, *self.lengths])
+                return [dask.delayed(y.iloc[rows]) for rows in map(slice, edges, edges[1:])]
+            y = y.rechunk((tuple(self.lengths),))
+        elif isinstance(y, dd.Series) and y.known_divisions and frame.known_divisions:
+            ends = [(divisions[0], divisions[-1]) for divisions in (y.divisions, frame.divisions)]
+            y = y.repartition(divisions=frame.divisions) if ends[0] == ends[1] else y
         if y.npartitions != frame.npartitions:
             raise ValueError(
                 f"y has {y.npartitions} partitions where the data has {frame.npartitions}, "
                 f"so their rows cannot be matched. {_WAY_OUT}"
             )
-        return y
+        return list(y.to_delayed())
 
 
-def _joined(frame: pd.DataFrame, y: pd.Series, by_label: bool) -> pd.DataFrame:
+def _joined(frame: pd.DataFrame, y: Any, by_label: bool) -> pd.DataFrame:
     _check_aligned(len(frame), frame.index, y, by_label)
     frame = frame.copy(deep=False)
-    frame[Placeholder.OUTCOME] = y.array
+    frame[Placeholder.OUTCOME] = _as_series(y).array
     return frame

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pickle import PickleBuffer
 from typing import Any, NamedTuple
 
+import cloudpickle
 import numpy as np
 
 from daskprep.engine.chain import Chain
@@ -23,11 +25,18 @@ class Tap(NamedTuple):
     statistic: Statistic[Any]
 
 
-class Partial(NamedTuple):
+@dataclass(frozen=True)
+class Partial:
     """Of consecutive partitions: a state for each tap, and each partition's length."""
 
     states: list[Any]
     lengths: list[int]
+
+    def __sizeof__(self) -> int:
+        """A worker spills only the results that it knows to be large. This copies no array."""
+        arrays: list[PickleBuffer] = []
+        rest = cloudpickle.dumps(self.states, protocol=5, buffer_callback=arrays.append)
+        return len(rest) + sum(memoryview(array).nbytes for array in arrays)
 
 
 @dataclass(frozen=True)
@@ -51,46 +60,46 @@ class Job:
         start = None if self.starts is None else self.starts[number]
         for block in blocks_of(partition):
             block.number, block.start = number, start
-            yield block
             start = None if start is None else start + block.n_rows
-
-    def fold(self, first_number: int, *partitions: Any) -> Partial:
-        """Read consecutive partitions one at a time, so that one task needs one state."""
-        states, lengths = None, [0] * len(partitions)
-        for i, partition in enumerate(partitions):
-            for block in self.blocks(first_number + i, partition):
-                lengths[i] += block.n_rows
-                states = (
-                    self._chunk(block)
-                    if states is None
-                    else self._merge([states, self._chunk(block)])
-                )
-                del block  # or it would stay in memory while the next is read
-        assert states is not None
-        return Partial(states, lengths)
-
-    def merge(self, *partials: Partial) -> Partial:
-        lengths = [length for partial in partials for length in partial.lengths]
-        return Partial(self._merge([partial.states for partial in partials]), lengths)
+            yield block
+            del block
 
     # Statistics record infinities and empty columns in their states; NumPy need not warn.
     @np.errstate(all="ignore")
-    def _chunk(self, block: Block) -> list[Any]:
-        states: list[Any] = [None] * len(self.taps)
-        for depth, transformed in enumerate(self.chain.blocks(block)):
-            for i, tap in enumerate(self.taps):
-                if tap.depth == depth:
-                    states[i] = tap.statistic.chunk(transformed)
-        return states
+    def fold(self, first_number: int, *partitions: Any) -> Partial:
+        """Read consecutive partitions one at a time, so that one task needs one state."""
+        states: list[Any] = []
+        lengths = [0] * len(partitions)
+        for i, partition in enumerate(partitions):
+            for block in self.blocks(first_number + i, partition):
+                lengths[i] += block.n_rows
+                states = self._add(states, block)
+                del block  # or it would stay in memory while the next is read
+        return Partial(states, lengths)
 
     @np.errstate(all="ignore")
-    def _merge(self, by_block: Sequence[list[Any]]) -> list[Any]:
+    def merge(self, *partials: Partial) -> Partial:
+        by_tap = zip(*(partial.states for partial in partials), strict=True)
+        lengths = [length for partial in partials for length in partial.lengths]
+        return Partial(self._merge(list(by_tap)), lengths)
+
+    def _add(self, states: list[Any], block: Block) -> list[Any]:
+        by_tap: list[Sequence[Any]] = [[state] for state in states] or [[] for _ in self.taps]
+        for depth, transformed in enumerate(self.chain.blocks(block)):
+            for i, (its_depth, statistic) in enumerate(self.taps):
+                if its_depth == depth and states and statistic.extends:
+                    by_tap[i] = [statistic.extend(states[i], transformed)]
+                elif its_depth == depth:
+                    by_tap[i] = [*by_tap[i], statistic.chunk(transformed)]
+        return self._merge(by_tap)
+
+    def _merge(self, by_tap: Sequence[Sequence[Any]]) -> list[Any]:
         # Statistics may share a state through Block.memo. Merging it once keeps it shared.
         merged: dict[Any, Any] = {}
         states = []
-        for tap, parts in zip(self.taps, zip(*by_block, strict=True), strict=True):
+        for tap, parts in zip(self.taps, by_tap, strict=True):
             key = (type(tap.statistic).merge, *map(id, parts))
             if key not in merged:
-                merged[key] = tap.statistic.merge(parts)
+                merged[key] = tap.statistic.merge(parts) if len(parts) > 1 else parts[0]
             states.append(merged[key])
         return states

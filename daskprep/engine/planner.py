@@ -119,17 +119,16 @@ class Planner:
 
     def _foresee(self, step: Step, later: Sequence[Step]) -> Iterator[Statistic[Any]]:
         """What later steps will want that can be gathered from the columns as they are now."""
-        queue, schema, outlines = list(later), self.schema, []
+        queue, outlines = list(later), [step.outline(self.schema)]
+        schema = outlines[0].sketch(self.schema)
         while queue:
-            outlines.append(step.outline(schema))
-            schema = outlines[-1].sketch(schema)
             step = queue.pop(0)
-            while (parts := step.expand(schema)) is not None:
+            if (parts := step.expand(schema)) is not None:
                 queue[:0] = parts
-                if not queue:
-                    return
-                step = queue.pop(0)
+                continue
             for want in step.needs(schema):
                 exists = all(label in self.schema for label in want.reads)
                 if exists and _hardest_change(outlines, want.reads) <= want.survives:
                     yield want
+            outlines.append(step.outline(schema))
+            schema = outlines[-1].sketch(schema)

@@ -16,7 +16,7 @@ from daskprep.engine.step import Transform
 from daskprep.saveable import Saveable
 from daskprep.table import Block, Label, Labels
 from daskprep.table.schema import Placeholder
-from daskprep.wording import quoted, suggestion
+from daskprep.wording import quoted, suggestion, warn
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,38 +66,57 @@ class Replay(Saveable):
         fields = (value for transform in self.transforms for value in vars(transform).values())
         return sum(getattr(value, "nbytes", None) or sys.getsizeof(value) for value in fields)
 
+    def is_by_position(self, source: Source) -> bool:
+        """An array has no names, so between an array and a frame only position can match."""
+        if source.is_array == self.from_array or len(source.labels) != len(self.inputs):
+            return False
+        return set(source.labels).isdisjoint(self.inputs)
+
     def apply(self, source: Source) -> Data:
+        if self.is_by_position(source):
+            warn("Columns are matched by position: only one of fit and transform had names.")
+            function = partial(Replay._forward, self, (), self.inputs)
+            return source.map(function, set(source.labels), self._nbytes)
         needed = self._chain.inputs.difference(self.optional)
         _check_present([label for label in self.inputs if label in needed], source, "in fit")
         is_exclusive = any(transform.exclusive for transform in self.transforms)
         unknown = () if is_exclusive else _others(source.labels, self.inputs)
-        function = partial(Replay._forward, self, unknown)
+        function = partial(Replay._forward, self, unknown, None)
         return source.map(function, self._chain.inputs.union(unknown), self._nbytes)
 
-    def _forward(self, unknown: Labels, block: Block) -> Block:
-        *_, output = self._chain.blocks(block)
+    def _forward(self, unknown: Labels, relabel: Labels | None, block: Block) -> Block:
+        *_, output = self._chain.blocks(_relabelled(block, relabel))
         output = output.select(self.outputs)
         if self.float32:
-            output = output.assign({c: output[c].astype(np.float32) for c in self.float32})
+            halved = np.empty((len(self.float32), block.n_rows), dtype=np.float32)
+            for rows, tile in output.tiles(self.float32):
+                halved[:, rows] = tile
+            output = output.assign(dict(zip(self.float32, halved, strict=True)))
         return output.append((label, block[label]) for label in unknown)
 
     def invert(self, source: Source) -> Data:
-        # An array has lost its labels, but its columns are the outputs in order.
-        if source.is_array and len(source.labels) != len(self.outputs):
+        # The output for an array has lost its labels, but its columns are the outputs in order.
+        by_position = source.is_array or self.from_array
+        if by_position and len(source.labels) != len(self.outputs):
             raise ValueError(f"Expected {len(self.outputs)} columns, not {len(source.labels)}.")
-        if not source.is_array:
+        if not by_position:
             _check_present(_others(self.outputs, self.optional), source, "output by transform")
-        function = partial(Replay._backward, self, source.is_array)
+        function = partial(Replay._backward, self, self.outputs if by_position else None)
         return source.map(function, set(source.labels), self._nbytes)
 
-    def _backward(self, by_position: bool, block: Block) -> Block:
-        if by_position:
-            block = block.with_columns({c: block[i] for i, c in enumerate(self.outputs)})
+    def _backward(self, relabel: Labels | None, block: Block) -> Block:
+        block = _relabelled(block, relabel)
         restored = block.select(self.outputs)
         for transform in reversed(self.transforms):
             restored = transform.invert(restored)
         unknown = _others(block.labels, self.outputs)
         return restored.select(self.inputs).append((label, block[label]) for label in unknown)
+
+
+def _relabelled(block: Block, labels: Labels | None) -> Block:
+    if labels is None:
+        return block
+    return block.with_columns(dict(zip(labels, map(block.__getitem__, block.labels), strict=False)))
 
 
 def _others(labels: Labels, known: Labels) -> Labels:

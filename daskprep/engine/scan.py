@@ -65,9 +65,12 @@ class Scanner:
 
     def _pass(self, taps: list[Tap], transforms: Sequence[Transform]) -> list[Any]:
         job = Job.plan(taps, transforms, self.source.lengths)
+        if self.source.must_count_first(job.chain.inputs):
+            self.scan([], [])
         partitions = self.source.partitions(job.chain.inputs)
         executor = Executor(f"Scan {self.n_scans}", self.allow_parallel, partitions.in_memory)
         if taps and isinstance(taps[0].statistic, Shuffled):
             return [shuffle_partitions(job, partitions, executor)]
-        states, self.source.lengths = reduce_partitions(job, partitions, executor)
-        return states
+        whole = reduce_partitions(job, partitions, executor)
+        self.source.lengths = whole.lengths
+        return whole.states

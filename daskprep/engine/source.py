@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeAlias
@@ -15,7 +15,7 @@ import pandas as pd
 from dask.dataframe.utils import has_known_categories
 from dask.task_spec import Task, TaskRef
 
-from daskprep.table import Block, BlockReader, Label, Labels, Schema
+from daskprep.table import Block, BlockReader, Column, Label, Labels, Schema, from_frame, to_frame
 from daskprep.table.schema import Placeholder
 
 Graph: TypeAlias = dict[Any, Any]
@@ -44,7 +44,7 @@ class Partitions:
 def blocks_of(partition: Callable[[], Iterator[Block]] | pd.DataFrame) -> Iterator[Block]:
     """The blocks of one of ``Partitions.items``, once Dask has resolved it."""
     if isinstance(partition, pd.DataFrame):
-        return iter([Block.from_frame(partition)])
+        return iter([from_frame(partition)])
     return partition()
 
 
@@ -56,10 +56,22 @@ def frame_graph(frame: dd.DataFrame) -> tuple[Graph, list[Any]]:
         return dict(optimised.__dask_graph__()), list(optimised.__dask_keys__())
 
 
-def _run(task: Task) -> Iterator[Block]:
+def are_self_contained(tasks: Sequence[Any]) -> bool:
+    return all(isinstance(task, Task) and not task.dependencies for task in tasks)
+
+
+def task_blocks(task: Task) -> Iterator[Block]:
     if isinstance(task.func, BlockReader):
         return task.func.blocks(*task.args, **task.kwargs)
     return blocks_of(task())
+
+
+def schema_block(meta: pd.DataFrame) -> Block:
+    """Dask's unknown categories hold a placeholder; their levels are found like those of text."""
+    empty = from_frame(meta)
+    categorical = [c for c in empty.labels if isinstance(empty.dtype(c), pd.CategoricalDtype)]
+    unknown = [label for label in categorical if not has_known_categories(meta[label])]
+    return empty.assign(dict.fromkeys(unknown, pd.array([], dtype="string")))
 
 
 class Source(ABC):
@@ -75,6 +87,10 @@ class Source(ABC):
         """The user's columns, without an outcome that was given separately."""
         return tuple(label for label in self.schema.labels if label is not Placeholder.OUTCOME)
 
+    def must_count_first(self, columns: Set[Label]) -> bool:
+        """Whether these columns can only be read once ``lengths`` is known."""
+        return False
+
     @abstractmethod
     def partitions(self, columns: Set[Label]) -> Partitions:
         """With at least these columns."""
@@ -89,8 +105,16 @@ class Source(ABC):
 
 
 class MemorySource(Source):
-    def __init__(self, block: Block, outcome: Label | None, is_array: bool) -> None:
-        self.block, self.is_array = block, is_array
+    def __init__(
+        self, table: pd.DataFrame | np.ndarray, outcome: Label | None, y: Column = None
+    ) -> None:
+        """``y`` holds the values of an outcome that is not in the table."""
+        self.is_array = isinstance(table, np.ndarray)
+        if isinstance(table, np.ndarray):
+            block, self.columns_name = Block(dict(enumerate(table.T)), len(table)), None
+        else:
+            block, self.columns_name = from_frame(table), table.columns.name
+        self.block = block = block if y is None else block.assign({outcome: y})
         empty = Block({label: block[label][:0] for label in block.labels}, 0)
         self.schema = Schema(empty, outcome)
         cells = block.n_rows * len(block.labels)
@@ -106,7 +130,7 @@ class MemorySource(Source):
         return Partitions([partial(iter, [block.take(rows)]) for rows in slices], in_memory=True)
 
     def map(self, function: Callable[[Block], Block], columns: Set[Label], nbytes: int = 0) -> Data:
-        return _map_block(self.block, function)
+        return _map_block(self.block, function, self.columns_name)
 
     def to_array(self, frame: Data) -> Data:
         array = frame.to_numpy()
@@ -120,16 +144,10 @@ class DaskSource(Source):
         self, frame: dd.DataFrame, outcome: Label | None, row_chunks: tuple[int, ...] | None = None
     ) -> None:
         self.frame, self.is_array, self._row_chunks = frame, row_chunks is not None, row_chunks
+        if row_chunks is not None and not np.isnan(row_chunks).any():
+            self.lengths = list(row_chunks)
         self.meta: pd.DataFrame = dd.utils.make_meta(frame)
-        empty = Block.from_frame(self.meta)
-        # Unknown categories hold a placeholder; their levels are found like those of text.
-        unknown = {
-            label: pd.array([], dtype="string")
-            for label in empty.labels
-            if isinstance(empty.dtype(label), pd.CategoricalDtype)
-            and not has_known_categories(self.meta[label])
-        }
-        self.schema = Schema(empty.assign(unknown), outcome)
+        self.schema = Schema(schema_block(self.meta), outcome)
 
     def select(self, columns: Set[Label]) -> dd.DataFrame:
         labels = self.meta.columns.tolist()
@@ -139,8 +157,8 @@ class DaskSource(Source):
     def partitions(self, columns: Set[Label]) -> Partitions:
         graph, keys = frame_graph(self.select(columns))
         tasks = [graph[key] for key in keys]
-        if all(isinstance(task, Task) and not task.dependencies for task in tasks):
-            return Partitions([partial(_run, task) for task in tasks])
+        if are_self_contained(tasks):
+            return Partitions([partial(task_blocks, task) for task in tasks])
         return Partitions([TaskRef(key) for key in keys], graph)
 
     def map(self, function: Callable[[Block], Block], columns: Set[Label], nbytes: int = 0) -> Data:
@@ -164,9 +182,11 @@ class _Boxed:
 
 def _map_frame(frame: pd.DataFrame, function: Callable[[Block], Block] | _Boxed) -> pd.DataFrame:
     function = function.function if isinstance(function, _Boxed) else function
-    return _map_block(Block.from_frame(frame), function)
+    return _map_block(from_frame(frame), function, frame.columns.name)
 
 
-def _map_block(block: Block, function: Callable[[Block], Block]) -> pd.DataFrame:
+def _map_block(block: Block, function: Callable[[Block], Block], name: Label) -> pd.DataFrame:
     with np.errstate(all="ignore"):
-        return function(block).to_frame()
+        frame = to_frame(function(block), block)
+    frame.columns.name = name
+    return frame

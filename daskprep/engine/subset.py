@@ -20,8 +20,17 @@ from dask.dataframe.io.utils import DataFrameIOFunction
 from dask.task_spec import Task, TaskRef
 
 from daskprep.engine.execute import new_name
-from daskprep.engine.source import DaskSource, Data, Graph, Source, _run, blocks_of, frame_graph
-from daskprep.table import Block, BlockReader, Label, Mask
+from daskprep.engine.source import (
+    DaskSource,
+    Data,
+    Graph,
+    Source,
+    are_self_contained,
+    blocks_of,
+    frame_graph,
+    task_blocks,
+)
+from daskprep.table import Block, BlockReader, Label, Mask, from_frame
 
 
 class Choice(Protocol):
@@ -56,7 +65,7 @@ def divide(data: Data, source: Source, choices: Sequence[Choice]) -> tuple[Data,
         return table.take(np.flatnonzero(chosen), 0), table.take(np.flatnonzero(~chosen), 0)
     graph, keys = frame_graph(source.select({*source.labels, choices[0].column}))
     tasks = [graph[key] for key in keys]
-    if all(isinstance(task, Task) and not task.dependencies for task in tasks):
+    if are_self_contained(tasks):
         side = partial(_from_tasks, source, tasks, choices)
     else:
         side = partial(_from_graph, source, graph, keys, choices)
@@ -87,7 +96,7 @@ class _Side(BlockReader):
         return _keep(_projected(part, columns)(), part.choice, self.is_chosen, columns)
 
     def blocks(self, part: _Part, columns: Sequence[Label]) -> Iterator[Block]:
-        for block, mask in part.choice.masks(_run(_projected(part, columns))):
+        for block, mask in part.choice.masks(task_blocks(_projected(part, columns))):
             yield block.select(columns).take(np.flatnonzero(mask == self.is_chosen))
 
 
@@ -104,7 +113,7 @@ def _projected(part: _Part, columns: Sequence[Label]) -> Task:
 def _keep(
     frame: pd.DataFrame, choice: Choice, is_chosen: bool, columns: Sequence[Label]
 ) -> pd.DataFrame:
-    [(_, mask)] = choice.masks([Block.from_frame(frame[[choice.column]])])
+    [(_, mask)] = choice.masks([from_frame(frame[[choice.column]])])
     kept = frame.loc[mask == is_chosen, columns]
     # An outcome that was joined on has turned the labels into objects.
     return kept.set_axis(pd.Index(columns, name=frame.columns.name), axis=1)

@@ -15,7 +15,7 @@ from dask.dataframe.utils import meta_nonempty
 from daskprep.engine.step import Outline, Step, Transform
 from daskprep.formula.values import TEXT_DTYPE
 from daskprep.stats.base import Change, Statistic
-from daskprep.table import Block, Column, Kind, Label, Labels, Schema
+from daskprep.table import Block, Column, Kind, Label, Labels, Schema, from_frame, to_frame
 from daskprep.table.columns import column_of, kind_of
 
 # Dtypes that can hold a gap, whether or not the rows that were tried had one.
@@ -29,7 +29,7 @@ class RowFunction:
     function: Callable[[pd.DataFrame], Any]
 
     def __call__(self, block: Block) -> pd.Series:
-        frame = block.to_frame()
+        frame = to_frame(block)
         index = frame.index
         try:
             result = self.function(frame)
@@ -163,8 +163,8 @@ class CallStep(Step):
 
 def _invented_rows(schema: Schema) -> Block:
     """Rows that differ in each number, with the largest last, so that an aggregate shows."""
-    sample = meta_nonempty(schema.empty.select(schema.predictors).to_frame())
-    rows = Block.from_frame(sample.iloc[[0] * N_TRIAL_ROWS].reset_index(drop=True))
+    sample = meta_nonempty(to_frame(schema.empty.select(schema.predictors)))
+    rows = from_frame(sample.iloc[[0] * N_TRIAL_ROWS].reset_index(drop=True))
     counting = pd.Series(np.arange(1, N_TRIAL_ROWS + 1))
     return rows.assign(
         {c: column_of(counting.astype(rows.dtype(c))) for c in schema.of_kind(Kind.NUMBER)}

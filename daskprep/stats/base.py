@@ -51,6 +51,8 @@ class Statistic(ABC, Generic[State]):
     """The hardest change to its columns that ``derive`` can follow by algebra."""
     separable: ClassVar[bool] = False
     """Whether it can be gathered a few columns at a time; see ``join``."""
+    extends: ClassVar[bool] = False
+    """Whether ``extend`` is cheaper than ``chunk`` and ``merge``."""
     scans: ClassVar[int] = 1
     """The scans it usually takes on a large table."""
 
@@ -61,6 +63,10 @@ class Statistic(ABC, Generic[State]):
     @abstractmethod
     def merge(self, states: Sequence[State]) -> State:
         """The state of consecutive blocks, given in row order. Must not alter its inputs."""
+
+    def extend(self, state: State, block: Block) -> State:
+        """Add the next block to a state that nothing else holds, in place."""
+        raise NotImplementedError
 
     def finish(self, state: State) -> Any:
         """The result, or another statistic whose result it is if one more scan is needed."""

@@ -4,48 +4,72 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from daskprep.limits import check_classes
 from daskprep.stats.base import ColumnStatistic
 from daskprep.stats.classes import class_codes
-from daskprep.table import Block, Label, Labels
-from daskprep.table.columns import is_missing
+from daskprep.table import Block, Label, Labels, Mask
 
-_MERGES = {"min": "min", "max": "max", "count": "sum", "size": "sum"}
+PROBE_ROWS = 1024
+
+
+class Variation(NamedTuple):
+    classes: np.ndarray
+    first: np.ndarray
+    """Each class's first value."""
+    varies: Mask
+
+
+def _firsts(codes: np.ndarray) -> np.ndarray:
+    """Where each class first occurs. Codes count up in that order, so it is a new maximum."""
+    return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+
+
+def _varies(values: np.ndarray, codes: np.ndarray, first: np.ndarray) -> Mask:
+    expected = first[codes]
+    differs = (values != expected) & ~(np.isnan(values) & np.isnan(expected)) & (codes >= 0)
+    return np.bincount(codes[differs], minlength=len(first)) > 0
 
 
 @dataclass(frozen=True)
-class ConstantByClass(ColumnStatistic[pd.DataFrame]):
+class ConstantByClass(ColumnStatistic[Variation]):
     """By column, the classes in which it is constant; a gap counts as a value."""
 
     outcome: Label
 
-    name = "extremes by class"
+    name = "variation by class"
 
     @property
     def reads(self) -> Labels:
         return (*self.columns, self.outcome)
 
-    def chunk_column(self, block: Block, label: Label) -> pd.DataFrame:
+    def chunk_column(self, block: Block, label: Label) -> Variation:
         codes, classes = class_codes(block, self.outcome)
-        groups = pd.Categorical.from_codes(codes, range(len(classes)), validate=False)
-        values = pd.Series(block[label], copy=False)
-        if values.dtype.kind == "f":
-            values = values.mask(is_missing(block[label]))
-        return values.groupby(groups, observed=False).agg(list(_MERGES)).set_axis(classes)
+        values = block[label]
+        if not (isinstance(values, np.ndarray) and values.dtype.kind in "iuf"):
+            is_whole = values.dtype.kind in "iu" and not block.gappy([label])
+            values = np.asarray(values) if is_whole else block.numbers(label)
+        first = values[block.memo(("firsts", self.outcome), _firsts, codes)]
+        if not len(classes):
+            return Variation(classes.to_numpy(), first, np.zeros(0, dtype=bool))
+        varies = _varies(values[:PROBE_ROWS], codes[:PROBE_ROWS], first)
+        if not varies.all():
+            varies = _varies(values, codes, first)
+        return Variation(classes.to_numpy(), first, varies)
 
-    def merge_column(self, parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
-        filled = [part for part in parts if len(part)] or parts[:1]
-        merged = pd.concat(filled).groupby(level=0, sort=False).agg(_MERGES)
-        check_classes(len(merged), self.outcome)
-        return merged
+    def merge_column(self, parts: Sequence[Variation]) -> Variation:
+        filled = [part for part in parts if len(part.classes)] or parts[:1]
+        classes, values, varied = map(np.concatenate, zip(*filled, strict=True))
+        codes, classes = pd.factorize(classes)
+        check_classes(len(classes), self.outcome)
+        first = values[_firsts(codes)]
+        varies = _varies(values, codes, first)
+        varies[codes[varied]] = True
+        return Variation(classes, first, varies)
 
-    def finish(self, state: dict[Label, pd.DataFrame]) -> dict[Label, list[Any]]:
-        def constant_in(table: pd.DataFrame) -> list[Any]:
-            one_value = (table["count"] == table["size"]) & (table["min"] == table["max"])
-            return sorted(table.index[(table["count"] == 0) | one_value], key=str)
-
-        return {label: constant_in(table) for label, table in state.items()}
+    def finish(self, state: dict[Label, Variation]) -> dict[Label, list[Any]]:
+        return {c: sorted(found.classes[~found.varies], key=str) for c, found in state.items()}

@@ -49,6 +49,7 @@ def count_values(column: Column, label: Label) -> Counts:
         return runs(np.sort(values))
     try:
         tally = pd.Series(column, dtype=column.dtype, copy=False).value_counts(sort=False)
+        hash(tuple(tally.index[:1]))  # pandas counts lists and arrays without complaint
     except (TypeError, NotImplementedError) as error:
         raise ValueError(
             f"Column {label!r} holds values that cannot be counted, such as lists. Leave it out."

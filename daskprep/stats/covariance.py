@@ -13,11 +13,11 @@ from daskprep.limits import check_matrix_columns
 from daskprep.stats.base import Change, ColumnMap, Statistic, positions
 from daskprep.stats.complete import CompleteRows
 from daskprep.stats.moments import Moments, Spread, anchors, refuse_infinite, spread_of
+from daskprep.stats.triangle import Triangle
 from daskprep.table import Block, Floats, Label, Labels
 
 # A sum of squares that shrinks this much on centring has lost too many digits.
 CANCELLATION = 1e-4
-SLAB_CELLS = 2**16
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Comoments:
     """
 
     n_rows: int
-    products: Floats
+    products: Triangle
     pairs: Spread
     slots: np.ndarray
     gappy: frozenset[Label] = frozenset()
@@ -44,14 +44,13 @@ class Comoments:
 
     def covariance(self) -> Floats:
         n = self.pairs.n
-        return self.products / _by_pair(np.where(n > 1, n - 1, np.nan), self.slots)
+        return self.products.square() / np.where(n > 1, n - 1, np.nan)[:, self.slots]
 
     def correlation(self) -> Floats:
         squares = self.pairs.squares
-        norms = _by_pair(np.sqrt(np.where(squares > 0, squares, np.nan)), self.slots)
-        matrix = np.empty_like(self.products)
-        for rows in _slabs(len(matrix)):
-            np.divide(self.products[rows], norms[rows] * _mirror(norms, rows), out=matrix[rows])
+        norms = np.sqrt(np.where(squares > 0, squares, np.nan))
+        slabs = [slab / _outer(norms, self.slots, rows) for rows, slab in self.products]
+        matrix = Triangle(slabs).square()
         np.fill_diagonal(matrix, np.where(squares[:, 0] > 0, 1, np.nan))
         return matrix.clip(-1, 1, out=matrix)
 
@@ -74,39 +73,33 @@ class Comoments:
         old_slots = self.slots[wanted]
         cells = np.ix_(wanted, np.r_[0, old_slots[old_slots > 0]])
         pairs = self.pairs.each(lambda field: field[cells])
-        products = self.products[np.ix_(wanted, wanted)]
+        products = Triangle.of(self.products.square()[np.ix_(wanted, wanted)])
         return replace(self, products=products, pairs=pairs, slots=_slots(old_slots > 0))
 
     def rescaled(self, shift: Floats, divisor: Floats, offset: Floats) -> Comoments:
         pairs = self.pairs.rescaled(shift[:, None], divisor[:, None], offset[:, None])
         if (divisor == 1).all():
             return replace(self, pairs=pairs)
-        return replace(self, products=self.products / np.outer(divisor, divisor), pairs=pairs)
+        slabs = [
+            slab / np.outer(divisor[rows], divisor[: rows.stop]) for rows, slab in self.products
+        ]
+        return replace(self, products=Triangle(slabs), pairs=pairs)
 
 
 def _slots(has_gaps: np.ndarray) -> np.ndarray:
     return np.cumsum(has_gaps) * has_gaps
 
 
-def _by_pair(by_slot: Floats, slots: np.ndarray) -> Floats:
-    """A square matrix, or a single column that broadcasts to one."""
-    return by_slot if by_slot.shape[1] == 1 else by_slot[:, slots]
+def _outer(by_slot: Floats, slots: np.ndarray, rows: slice) -> Floats:
+    """For each pair in a slab, the one column's figure for that pair times the other's."""
+    if by_slot.shape[1] == 1:
+        return by_slot[rows] * by_slot[: rows.stop].T
+    return by_slot[rows][:, slots[: rows.stop]] * by_slot[: rows.stop][:, slots[rows]].T
 
 
-def _mirror(by_pair: Floats, rows: slice) -> Floats:
-    return by_pair.T if by_pair.shape[1] == 1 else by_pair.T[rows]
-
-
-def _slabs(size: int) -> Iterator[slice]:
-    """Runs of rows, so that temporaries stay small beside a matrix of hundreds of megabytes."""
-    height = max(1, SLAB_CELLS // max(size, 1))
-    return (slice(start, start + height) for start in range(0, size, height))
-
-
-def _add_outer(products: Floats, by_slot: Floats, slots: np.ndarray, sign: int) -> None:
-    terms = _by_pair(by_slot, slots)
-    for rows in _slabs(len(products)):
-        products[rows] += sign * terms[rows] * _mirror(terms, rows)
+def _add_outer(products: Triangle, by_slot: Floats, slots: np.ndarray, sign: int) -> None:
+    for rows, slab in products:
+        (np.add if sign > 0 else np.subtract)(slab, _outer(by_slot, slots, rows), out=slab)
 
 
 def comoments_of(tile: Floats) -> tuple[Comoments, np.ndarray]:
@@ -125,11 +118,11 @@ def comoments_of(tile: Floats) -> tuple[Comoments, np.ndarray]:
             tile[row, gaps] = present[slot, gaps] = 0
         shared = present @ present.T
         n, sums = shared[slots], tile @ present.T
-        products = tile @ tile.T
+        products = Triangle.gram(tile)
         squares = np.square(tile, out=tile) @ present.T
     else:
-        products = tile @ tile.T
-        squares = products.diagonal()[:, None].copy()
+        products = Triangle.gram(tile)
+        squares = products.diagonal()[:, None]
     pairs = Spread.from_sums(n, np.repeat(anchor, n.shape[1], axis=1), sums, squares)
     _add_outer(products, pairs.offset * np.sqrt(n), slots, sign=-1)
     spoiled = pairs.squares < CANCELLATION * squares
@@ -137,8 +130,9 @@ def comoments_of(tile: Floats) -> tuple[Comoments, np.ndarray]:
     return Comoments(n_rows, products, pairs, slots), spoiled
 
 
-def _recompute(state: Comoments, raw: Floats, spoiled: np.ndarray) -> None:
+def _recomputed(state: Comoments, raw: Floats, spoiled: np.ndarray) -> Comoments:
     """Redo pairs in which a column is (nearly) constant on just the rows that it shares."""
+    products = state.products.square()
     for j in np.flatnonzero(spoiled.sum(axis=0)[state.slots]):
         others = np.flatnonzero(spoiled[:, state.slots[j]])
         own = np.where(np.isnan(raw[others]), np.nan, raw[j])
@@ -146,17 +140,18 @@ def _recompute(state: Comoments, raw: Floats, spoiled: np.ndarray) -> None:
         spread, partner = spread_of(theirs), spread_of(own)
         for field, value in zip(state.pairs, spread, strict=True):
             field[others, state.slots[j]] = value
-        products = np.vecdot(theirs, own) - spread.n * spread.offset * partner.offset
-        state.products[others, j] = state.products[j, others] = products
+        sums = np.vecdot(theirs, own) - spread.n * spread.offset * partner.offset
+        products[others, j] = products[j, others] = sums
+    return replace(state, products=Triangle.of(products))
 
 
 def _pairwise(block: Block, labels: Labels) -> Comoments:
     def tile_states() -> Iterator[Comoments]:
         for rows, tile in block.tiles(labels):
             state, spoiled = comoments_of(tile)
-            if spoiled.any():
-                _recompute(state, block.matrix(labels, rows), spoiled)
-            yield state
+            yield (
+                _recomputed(state, block.matrix(labels, rows), spoiled) if spoiled.any() else state
+            )
 
     return reduce(Comoments.merged, tile_states())
 
@@ -173,7 +168,7 @@ class Covariance(Statistic[Comoments]):
 
     @property
     def nbytes(self) -> int:
-        return 8 * len(self.columns) ** 2
+        return 4 * len(self.columns) ** 2
 
     def chunk(self, block: Block) -> Comoments:
         return block.memo(("comoments", self.columns), _pairwise, block, self.columns)

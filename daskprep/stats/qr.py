@@ -44,6 +44,7 @@ class TallQR(Statistic[Factor]):
     """Unlike X'X, which squares the condition number, this resolves a residual of 1e-7."""
 
     name = "QR factor"
+    extends = True
 
     def __post_init__(self) -> None:
         check_matrix_columns(len(self.columns))
@@ -56,6 +57,10 @@ class TallQR(Statistic[Factor]):
         width = len(self.columns)
         r, gaps = np.zeros((width, width), order="F"), np.zeros(width, dtype=np.int64)
         nonzero, infinite = np.zeros((2, width), dtype=bool)
+        return self.extend(Factor(r, np.arange(width), 0, 0, gaps, nonzero, infinite), block)
+
+    def extend(self, state: Factor, block: Block) -> Factor:
+        r, depth, n_rows, n_complete, gaps, nonzero, infinite = state
         complete = block.complete(self.columns)
         for rows, tile in block.tiles(self.columns, TILE_CELLS):
             if not complete[rows].all():
@@ -65,9 +70,9 @@ class TallQR(Statistic[Factor]):
                 tile = tile.compress(complete[rows], axis=1)
             r = _absorb(r, tile.T)
         if not np.isfinite(r.sum()):
-            infinite[:] = [np.isinf(block.numbers(c)[complete]).any() for c in self.columns]
-        n_complete = int(complete.sum())
-        return Factor(r, np.arange(width), block.n_rows, n_complete, gaps, nonzero, infinite)
+            infinite |= [np.isinf(block.numbers(c)[complete]).any() for c in self.columns]
+        n_rows, n_complete = n_rows + block.n_rows, n_complete + int(complete.sum())
+        return Factor(r, depth, n_rows, n_complete, gaps, nonzero, infinite)
 
     def merge(self, states: Sequence[Factor]) -> Factor:
         factors, depths, n_rows, n_complete, gaps, nonzero, infinite = zip(*states, strict=True)

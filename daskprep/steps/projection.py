@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -57,7 +59,7 @@ class Projection(Transform):
         if len(self.keep) < len(self.columns):
             return []
         example = f"{{'spatialSign': ['{wildcard}']}}"
-        return [("", f"the inputs are kept; to sign only the components, use {example}")]
+        return [("", f"the inputs are kept too; {example} would sign and keep only the components")]
 
 
 def _product(block: Block, columns: Labels, matrix: np.ndarray) -> Floats:
@@ -90,16 +92,39 @@ def fix_signs(vectors: Floats) -> Floats:
     return vectors * np.sign(vectors[leading, np.arange(vectors.shape[1])])
 
 
-def principal_axes(comoments: Comoments) -> tuple[Floats, Floats]:
-    """The correlation's eigenvalues, largest first, and vectors with no weight on constants."""
+def principal_axes(
+    comoments: Comoments, how_many: Callable[[Floats], int]
+) -> tuple[Floats, Floats]:
+    """All the correlation's eigenvalues, largest first, and ``how_many(eigenvalues)`` vectors.
+
+    Constant columns get no weight.
+    """
     varies = comoments.spread.squares > 0
     correlation = comoments.correlation()
     values, vectors = np.linalg.eigh(
-        correlation if varies.all() else correlation[varies][:, varies]
+        correlation if varies.all() else correlation[np.ix_(varies, varies)]
     )
-    axes = np.zeros((len(varies), len(values)))
-    axes[varies] = vectors[:, ::-1]
-    return np.maximum(values[::-1], 0), fix_signs(axes)
+    values, vectors = np.maximum(values[::-1], 0), vectors[:, ::-1]
+    n_axes = min(how_many(values), len(values))
+    edges = np.flatnonzero(np.r_[True, -np.diff(values) > RANK_TOLERANCE * values[0], True])
+    for start, stop in pairwise(edges.tolist()):
+        if start < n_axes and stop - start > 1:
+            n_used = min(stop, n_axes) - start
+            vectors[:, start : start + n_used] = _fixed_basis(vectors[:, start:stop], n_used)
+    axes = np.zeros((len(varies), n_axes))
+    axes[varies] = vectors[:, :n_axes]
+    return values, fix_signs(axes)
+
+
+def _fixed_basis(vectors: Floats, size: int) -> Floats:
+    """Equal eigenvalues leave the basis to rounding. Take the one nearest the first columns."""
+    basis, found = np.zeros((size, vectors.shape[1])), 0
+    for row in vectors:
+        for _ in range(2):  # a second pass restores what the first lost to cancellation
+            row = row - basis[:found] @ row @ basis[:found]
+        if found < size and (length := np.linalg.norm(row)) > 1e-4:
+            basis[found], found = row / length, found + 1
+    return vectors @ basis.T
 
 
 def refuse_too_few_rows(n_rows: int, least: int, gappy: frozenset[Label], user: str) -> None:
@@ -146,8 +171,12 @@ class PCA(Rotation):
                 f"pca: every column is constant on the complete rows: {quoted(columns)}. "
                 "There is nothing to rotate; leave pca out."
             )
-        values, axes = principal_axes(comoments)
+        values, rotation = principal_axes(
+            comoments, lambda v: min(self._count(v), comoments.n_rows)
+        )
         shares = values / values.sum()
-        enough = max(2, 1 + np.count_nonzero(exceeds(self.thresh, shares.cumsum())))
-        rotation = axes[:, : min(self.n_components or enough, comoments.n_rows)].copy()
         return PrincipalComponents(columns, rotation, spread.mean, self.kept(columns), shares)
+
+    def _count(self, values: Floats) -> int:
+        n_short = np.count_nonzero(exceeds(self.thresh, values.cumsum() / values.sum()))
+        return self.n_components or max(2, int(n_short) + 1)

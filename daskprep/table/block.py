@@ -16,7 +16,6 @@ from daskprep.table.columns import (
     Labels,
     Mask,
     as_numbers,
-    column_of,
     has_gaps,
     is_missing,
 )
@@ -66,35 +65,6 @@ class Block:
         self.number = number
         self.start = start
 
-    @classmethod
-    def from_frame(cls, frame: pd.DataFrame) -> Block:
-        labels = frame.columns.tolist()
-        if frame.size <= TILE_CELLS and all(dtype is FLOAT64 for dtype in frame.dtypes.tolist()):
-            # Even if this copies, it beats making a Series of each column.
-            columns = list(frame.to_numpy().T)
-        else:
-            columns = [column_of(series) for _, series in frame.items()]
-        return cls(dict(zip(labels, columns, strict=True)), len(frame), frame.index)
-
-    def to_frame(self) -> pd.DataFrame:
-        """A frame that shares no NumPy array with the block, so it is safe to write to."""
-        index = pd.RangeIndex(self.n_rows) if self.index is None else self.index
-        labels = self.labels
-        if all(self.dtype(label) is FLOAT64 for label in labels):
-            return pd.DataFrame(self.matrix(labels).T, index, pd.Index(labels), copy=False)
-        columns = {label: self._own(label) for label in labels}
-        # Wrapped in a Series, objects stay objects; bare, pandas would guess a dtype by partition.
-        columns |= {
-            label: pd.Series(column, index, dtype=object, copy=False)
-            for label, column in columns.items()
-            if column.dtype == object
-        }
-        return pd.DataFrame(columns, index, copy=False)
-
-    def _own(self, label: Label) -> Column:
-        column = self._columns[label]
-        return self[label] if isinstance(column, _Rescaled) else column.copy()
-
     # Reading
 
     @property
@@ -111,6 +81,10 @@ class Block:
     def dtype(self, label: Label) -> Any:
         column = self._columns[label]
         return FLOAT64 if isinstance(column, _Rescaled) else column.dtype
+
+    def views(self) -> Iterator[tuple[int, np.ndarray]]:
+        """The position and array of each column that is a NumPy array as it stands."""
+        return ((i, c) for i, c in enumerate(self._columns.values()) if isinstance(c, np.ndarray))
 
     def numbers(self, label: Label) -> Floats:
         """The column as float64, NaN for gaps. Read it; do not write to it."""

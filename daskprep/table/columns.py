@@ -45,8 +45,9 @@ def kind_of(dtype: Any) -> Kind:
 
 
 def column_of(series: pd.Series) -> Column:
-    """The values of a Series, not copied."""
-    return series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
+    """The values of a Series, not copied unless it is sparse."""
+    is_numpy = isinstance(series.dtype, np.dtype | pd.SparseDtype)
+    return series.to_numpy() if is_numpy else series.array
 
 
 def as_numbers(column: Column, label: Label) -> Floats:
@@ -55,7 +56,9 @@ def as_numbers(column: Column, label: Label) -> Floats:
     if column.dtype.kind in "iufb":
         if is_numpy:
             return column.astype(np.float64, copy=False)
-        return column.to_numpy(dtype=np.float64, na_value=np.nan)
+        values = column.to_numpy(dtype=np.float64, na_value=np.nan).view()
+        values.flags.writeable = False  # it may be the user's memory; to_frame will copy it
+        return values
     # Booleans with gaps, and columns of nothing but gaps, reach pandas as objects.
     if is_numpy and column.dtype.kind == "O":
         content = pd.api.types.infer_dtype(column[~pd.isna(column)])

@@ -20,7 +20,7 @@ from daskprep.stats.qr import TallQR
 from daskprep.stats.quadrature import Quadrature
 from daskprep.stats.quantiles import Quantiles
 from daskprep.stats.sample import RowSample
-from daskprep.table import Block
+from daskprep.table import from_frame
 from tests.core.tables import noise, seeds
 
 COLUMNS = ("x0", "x1", "tied", "flat")
@@ -64,7 +64,7 @@ def result_of(statistic, frame, edges, rng):
     while isinstance(statistic, Statistic):
         states = []
         for number, (start, stop) in enumerate(pairwise([0, *edges, len(frame)])):
-            block = Block.from_frame(frame[start:stop])
+            block = from_frame(frame[start:stop])
             block.number, block.start = number, start
             states.append(statistic.chunk(block))
         while len(states) > 1:
