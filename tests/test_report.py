@@ -165,13 +165,13 @@ def test_a_separate_outcome_costs_no_scan():
 
 
 def test_the_suggested_recipe_runs_as_pasted_and_as_yaml(tmp_path):
-    frame = orders().astype({"member": "boolean"})
+    frame = orders().astype({"member": "boolean"}).reset_index()
     frame.loc[::50, "member"] = pd.NA
     data = dd.from_pandas(frame, 3)
     found = dp.report(data, "tip")
     prepared = paste(found, data)
     assert np.isfinite(prepared.to_numpy(dtype=float)).all()
-    assert not {"order", "country", "refund"} & set(prepared)
+    assert not {"index", "order", "country", "refund"} & set(prepared)
     assert not {"km", "minutes"} <= set(prepared)
     assert not {"food", "wine", "tax"} <= set(prepared)
     assert prepared.tip.equals(frame.tip)
@@ -180,6 +180,22 @@ def test_the_suggested_recipe_runs_as_pasted_and_as_yaml(tmp_path):
     for recipe in (read_recipe(tmp_path / "recipe.yaml"), found.recipe):
         pd.testing.assert_frame_equal(recipe.fit_transform(data, "tip").compute(), prepared)
     assert found.recipe_code in str(found)
+
+
+def motley(seed):
+    """A few rows of random columns, with gaps and repeats."""
+    rng = np.random.default_rng(seed)
+    n_rows, source = rng.choice([2, 5, 9, 14, 40]), orders(40, seed).drop(columns="tip")
+    frame = source[:n_rows].astype({"member": "boolean", "city": "category", "guests": "Int64"})
+    frame = frame.assign(copy=frame.food, absent=~frame.member).sample(9, axis=1, random_state=rng)
+    return frame.mask(rng.random(frame.shape) < rng.choice([0, 0, 0, 0.1, 0.8], frame.shape[1]))
+
+
+@given(st.integers(0, 10**6))
+def test_whatever_recipe_is_suggested_gives_numbers_without_gaps(seed):
+    data = shuffled_cuts(motley(seed), seed)
+    found = dp.report(data)
+    assert found.recipe is None or np.isfinite(paste(found, data).to_numpy(dtype=float)).all()
 
 
 def arrow(values, kind=None):

@@ -40,10 +40,7 @@ def advise(found: Findings, nzv_options: dict[str, float]) -> list[Advice]:
     """Steps from the table to a numeric one without gaps; none if no predictor is of use."""
     unfit: dict[str, list[Label]] = defaultdict(list)
     kept: list[ColumnSummary] = []
-    # linearCombo would refuse the gaps that the report stepped round.
-    can_combine = not found.not_combined and not any(
-        column.n_missing for column in found.predictors if column.kind is Kind.DATE
-    )
+    can_combine = _leaves_enough_rows(found)
     for column in found.predictors:
         reason = _why_unfit(column, found.n_rows)
         if column.name in (found.linear_combos or ()) and not (
@@ -64,6 +61,15 @@ def advise(found: Findings, nzv_options: dict[str, float]) -> list[Advice]:
     return steps + _encode([c for c in kept if c.kind in (Kind.FACTOR, Kind.BOOLEAN)])
 
 
+def _leaves_enough_rows(found: Findings) -> bool:
+    """For linearCombo, which also sees the columns that the report left out, and dates' parts."""
+    n_dates = sum(column.kind is Kind.DATE for column in found.predictors)
+    inputs = [column for column in found.predictors if column.kind in (Kind.NUMBER, Kind.DATE)]
+    surely_complete = found.n_rows - sum(column.n_missing for column in inputs)
+    width = len(inputs) + n_dates * len(DateParts([]).parts)
+    return not found.not_combined and (not n_dates or surely_complete > width)
+
+
 def _are_numbers(found: Findings, dependent: Label) -> bool:
     """Whether PreProcess, which passes booleans through, sees all of this combination."""
     members = [dependent, *(found.linear_combos or {})[dependent]]
@@ -76,14 +82,15 @@ def _why_unfit(column: ColumnSummary, n_rows: int) -> str | None:
         return "Neither numbers, levels nor dates: convert these to keep them"
     if column.n_distinct == 0:
         return "No values"
+    is_unique = column.n_distinct > max(IDENTIFIER_SHARE * (n_rows - column.n_missing), MOST_LEVELS)
     if column.kind is Kind.NUMBER:
         is_too_large = column.sd is None and column.n_distinct > 1
         if column.n_infinite or is_too_large:
             return "Infinite or huge values: replace them with gaps to keep these"
-        return None
+        counts_rows = is_unique and column.type == "integer" and column.max - column.min < n_rows
+        return "Row numbers" if counts_rows else None
     if column.near_zero:
         return "Near-zero variance"
-    is_unique = column.n_distinct > max(IDENTIFIER_SHARE * (n_rows - column.n_missing), MOST_LEVELS)
     return "Identifiers or free text" if is_unique and column.kind is Kind.FACTOR else None
 
 
