@@ -107,6 +107,7 @@ def test_save_refuses_a_function_by_name(tmp_path):
     [
         (lambda data: data.x - data.x.mean(), "aggregate"),
         (lambda data: data.x / data.x.max(), "aggregate"),
+        (lambda data: data.x.fillna(data.x.median()), "aggregate"),
         (lambda data: data.k.cumsum(), "aggregate"),
         (lambda data: data.x.shift(), "aggregate"),
         (lambda data: data.x.sum(), "one value for each row"),

@@ -113,13 +113,13 @@ def test_too_many_levels_end_the_scan_with_a_pointer_to_pool_rare():
 
 
 def test_lists_are_refused_by_name():
-    with pytest.raises(ValueError, match="'g' holds values that cannot be levels"):
+    with pytest.raises(ValueError, match="'g' holds values that cannot be counted"):
         dp.DummyVars().fit(table([1], [2]))
 
 
 def test_levels_that_are_intervals_or_dates_survive_saving(tmp_path):
     days = pd.Categorical(pd.to_datetime(["2020-01-02", "2020-01-01"]))
-    data = pd.DataFrame({"bin": pd.cut([1, 7], [0, 5, 10]), "day": days})
+    data = pd.DataFrame({"bin": pd.cut([1, 7], [0, 5, 10]).as_unordered(), "day": days})
     dp.DummyVars().fit(data).save(tmp_path / "model")
     result = dp.load(tmp_path / "model").transform(data)
     assert list(result) == ["bin.(0, 5]", "bin.(5, 10]", "day.2020-01-01", "day.2020-01-02"]
@@ -150,10 +150,11 @@ def test_levels_are_gathered_in_an_earlier_steps_scan():
     assert watched.scans == 1
 
 
-def test_a_column_that_an_earlier_filter_drops_is_not_refused():
-    data = table(*["same"] * 200, "a", "b", "c").assign(x=range(203), day=pd.Timestamp(0))
-    recipe = dp.Recipe([dp.PreProcess("nzv"), dp.DummyVars(max_levels=2)])
-    assert list(recipe.fit_transform(data)) == ["x"]
+def test_a_column_that_an_earlier_step_drops_or_pools_is_not_refused():
+    data = table(*"aaabc").assign(id=list("pqrst"), x=range(5), day=pd.Timestamp(0))
+    first = dp.PreProcess({"center": ["x"], "remove": ["id", "day"]})
+    recipe = dp.Recipe([first, dp.PoolRare("g", min_share=0.5), dp.DummyVars(max_levels=2)])
+    assert list(recipe.fit_transform(data)) == ["g.a", "g.other", "x"]
 
 
 def test_inputs_whose_columns_are_all_dropped_later_are_not_needed():

@@ -53,25 +53,31 @@ class RowFunction:
             return None
         if isinstance(result.dtype, pd.CategoricalDtype):
             # Categories that follow the rows, as those of astype do, differ between partitions.
-            is_declared = result.dtype == self(block.take(slice(1))).dtype
-            if is_declared and (block.n_rows > 1 or len(result.dtype.categories) > 1):
+            alone = self(block.take(slice(1))).dtype
+            if alone == result.dtype and len(alone.categories) > 1:
                 return result.dtype
         return _DTYPES.get(kind_of(result.dtype), result.dtype)
 
     def is_row_wise(self, block: Block) -> bool:
-        """Whether the last of these rows gets the same value on its own."""
-        together, alone = self(block).iloc[-1], self(block.take(slice(-1, None))).iloc[0]
-        if np.all(pd.isna(together)) or np.all(pd.isna(alone)):
-            return bool(np.all(pd.isna(together)) and np.all(pd.isna(alone)))
-        if isinstance(together, float | np.floating):
-            return bool(np.isclose(together, alone, atol=0))
-        return bool(np.all(together == alone))
+        """Whether the first and the last row get the same values on their own."""
+        together = self(block)
+        return all(
+            _are_same(together.iloc[row], self(block.take(np.array([row]))).iloc[0])
+            for row in (0, -1)
+        )
 
     def aggregate_error(self) -> ValueError:
         return self.error(
             "gives a row another value when it is alone, as an aggregate such as mean() does, so "
             "each partition would give its own answer. PreProcess learns from all the rows"
         )
+
+
+def _are_same(a: Any, b: Any) -> bool:
+    if np.all(pd.isna(a)) or np.all(pd.isna(b)):
+        return bool(np.all(pd.isna(a)) and np.all(pd.isna(b)))
+    # A matrix product may round one row differently from many.
+    return bool(np.isclose(a, b) if isinstance(a, float | np.floating) else np.all(a == b))
 
 
 @dataclass(frozen=True)
@@ -117,10 +123,9 @@ class Called(Transform):
             raise self.function.error(
                 f"gives {result.dtype} here, but gave {self.dtype} in fit. End it with astype"
             )
-        values = result.astype(self.dtype)
-        if values.isna().sum() > result.isna().sum():
+        if isinstance(self.dtype, pd.CategoricalDtype) and result.dtype != self.dtype:
             raise self.function.error("gives categories that differ from those in fit")
-        return column_of(values)
+        return column_of(result.astype(self.dtype))
 
     def describe(self) -> list[tuple[str, str]]:
         name = getattr(self.function.function, "__name__", "a function")
@@ -143,6 +148,7 @@ class CallStep(Step):
         with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
             rows = _invented_rows(schema)
             dtype, is_row_wise = self.function.dtype(rows), self.function.is_row_wise(rows)
+            is_row_wise = is_row_wise and self.function.is_row_wise(_ending_in_gaps(rows))
         if not is_row_wise:
             raise self.function.aggregate_error()
         return dtype
@@ -162,10 +168,16 @@ class CallStep(Step):
 
 
 def _invented_rows(schema: Schema) -> Block:
-    """Rows that differ in each number, with the largest last, so that an aggregate shows."""
+    """Rows that differ in each number, so that an aggregate shows."""
     sample = meta_nonempty(to_frame(schema.empty.select(schema.predictors)))
     rows = from_frame(sample.iloc[[0] * N_TRIAL_ROWS].reset_index(drop=True))
     counting = pd.Series(np.arange(1, N_TRIAL_ROWS + 1))
     return rows.assign(
         {c: column_of(counting.astype(rows.dtype(c))) for c in schema.of_kind(Kind.NUMBER)}
     )
+
+
+def _ending_in_gaps(rows: Block) -> Block:
+    """Filling gaps with a mean shows only where there is one."""
+    floats = [label for label in rows.labels if rows.dtype(label) in (np.float32, np.float64)]
+    return rows.assign({label: np.r_[rows[label][:-1], np.nan] for label in floats})

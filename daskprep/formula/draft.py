@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,12 +20,16 @@ from daskprep.formula.terms import Expansion, contrasted
 from daskprep.formula.variables import FactorVariable, SplineVariable, Variable
 from daskprep.options import check_choice, check_number
 from daskprep.stats.base import Statistic
-from daskprep.stats.levels import Levels, check_levels
-from daskprep.table import Label, Schema
+from daskprep.stats.counts import Counts, ValueCounts
+from daskprep.table import Label, Labels, Schema
 from daskprep.table.schema import Placeholder
 from daskprep.wording import quoted, suggestion, warn
 
 MAX_COLUMNS = 50_000
+_TOO_MANY_LEVELS = (
+    "Column {column} has more than {limit} levels. Merge the rare ones with PoolRare, "
+    "leave the column out, or raise max_levels."
+)
 
 
 @dataclass(frozen=True)
@@ -76,7 +80,9 @@ class Draft:
         if not schema.provisional:
             self._check_options()
         for mention in self.factors:
-            check_levels(mention.label, len(mention.levels or ()), coding.max_levels)
+            if len(mention.levels or ()) > coding.max_levels and not schema.provisional:
+                limit = f"{coding.max_levels:,}"
+                raise ValueError(_TOO_MANY_LEVELS.format(column=repr(mention.label), limit=limit))
 
     def _check_options(self) -> None:
         known = dict.fromkeys(key for mention in self.factors for key in mention.keys)
@@ -88,6 +94,9 @@ class Draft:
                         + suggestion(label, known, "Factors")
                     )
 
+    def count(self, factors: Labels) -> ValueCounts:
+        return ValueCounts(factors, self.coding.max_levels, _TOO_MANY_LEVELS)
+
     def level_statistics(self) -> list[Statistic[Any]]:
         """Those of columns as they are come apart from the rest, to be gathered early."""
         unknown = [mention.variable for mention in self.factors if mention.levels is None]
@@ -96,9 +105,8 @@ class Draft:
             tuple(label for label in plain if label not in self.schema.unsure),
             tuple(label for label in plain if label in self.schema.unsure),
         ]
-        options = self.coding.max_levels, not self.schema.provisional
-        return [Levels(labels, *options) for labels in groups if labels] + [
-            OfVariables.of([variable], Levels((variable.label,), *options))
+        return [self.count(labels) for labels in groups if labels] + [
+            OfVariables.of([variable], self.count((variable.label,)))
             for variable in unknown
             if variable.expression is not None
         ]
@@ -117,9 +125,9 @@ class Draft:
     def _has_intercept_column(self) -> bool:
         return self.intercept and self.coding.show_intercept
 
-    def design(self, levels: Sequence[Mapping[Label, Any]], knots: Sequence[Any]) -> Design:
+    def design(self, levels: Sequence[Mapping[Label, Counts]], knots: Sequence[Any]) -> Design:
         """From the results of ``level_statistics`` and of ``knot_statistics``."""
-        found = {label: values for result in levels for label, values in result.items()}
+        found: dict[Label, Any] = {c: counts for result in levels for c, counts in result.items()}
         splines = [mention for mention in self.mentions if mention.knot_statistic]
         for mention, result in zip(splines, knots, strict=True):
             (found[mention.label],) = result.values()
@@ -141,10 +149,9 @@ class Draft:
             return mention.variable
         levels, is_boolean = mention.levels or (), mention.is_boolean
         if found is not None:
-            check_levels(label, len(found), coding.max_levels)
             # Booleans with gaps reach pandas as objects, and show what they are only now.
-            is_boolean = mention.is_objects and {type(value) for value in found} == {bool}
-            levels = BOOLEAN_LEVELS if is_boolean else _in_order(found, mention.order)
+            is_boolean = mention.is_objects and {type(value) for value in found.values} == {bool}
+            levels = BOOLEAN_LEVELS if is_boolean else _in_order(found.values, mention.order)
         if not levels:
             warn(f"Column {label!r} has no values, so the terms that use it have no columns.")
         if is_boolean or expression is not None:
@@ -170,7 +177,7 @@ class Draft:
             yield tuple(codings.items())
 
 
-def _in_order(values: Set[Any], order: Sequence[str]) -> tuple[str, ...]:
+def _in_order(values: Iterable[Any], order: Sequence[str]) -> tuple[str, ...]:
     labels = sorted_labels(values)
     return tuple(filter(set(labels).__contains__, order)) if order else labels
 

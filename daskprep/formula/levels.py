@@ -20,7 +20,8 @@ def label_of(value: Any) -> str:
         # R's 15 digits make 0.1 + 0.2 the level 0.3; str spares a float32 its spurious ones.
         return str(int(value)) if float(value).is_integer() else f"{float(str(value)):.15g}"
     if isinstance(value, np.datetime64 | pd.Timestamp):
-        return str(pd.Timestamp(value)).removesuffix(" 00:00:00")
+        # In UTC, as dates are counted.
+        return str(pd.Timestamp(pd.Timestamp(value).to_datetime64())).removesuffix(" 00:00:00")
     return str(value)
 
 

@@ -23,7 +23,6 @@ from daskprep.formula.expression import Scope
 from daskprep.formula.syntax import Place
 from daskprep.formula.variables import FactorVariable, Variable
 from daskprep.stats.base import Statistic
-from daskprep.stats.levels import Levels
 from daskprep.stats.moments import refuse_infinite
 from daskprep.stats.qr import Factor, TallQR
 from daskprep.steps.dependence import eliminate
@@ -230,13 +229,13 @@ def _least_squares(draft: Draft, scanner: Scanner) -> LeastSquares:
     knots, levels = draft.knot_statistics(), []
     if factors := tuple(mention.label for mention in draft.factors if not mention.is_boolean):
         variables = [*(mention.variable for mention in draft.mentions), response]
-        levels = [OfVariables.of(variables, Levels(factors, draft.coding.max_levels))]
+        levels = [OfVariables.of(variables, draft.count(factors))]
     # Declared levels are usually all in use, and then the scan that checks them is the only one.
     hoped = (
         draft.design([], []) if not knots and _declared_width(draft) <= HOPEFUL_COLUMNS else None
     )
     results = scanner.gather(*levels, *knots, *([_DesignQR.of(hoped, response)] if hoped else []))
-    _check_rows(not levels or all(results[0].values()))
+    _check_rows(not levels or all(len(counts.values) for counts in results[0].values()))
     design = draft.design(results[: len(levels)], results[len(levels) :][: len(knots)])
     is_as_hoped = hoped is not None and hoped.variables == design.variables
     factor = results[-1] if is_as_hoped else scanner.gather(_DesignQR.of(design, response))[0]
