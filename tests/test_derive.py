@@ -17,7 +17,8 @@ def test_each_column_sees_those_before_it_and_needs_no_scan():
     assert list(result) == [*data, *EXPRESSIONS]
     assert result.dtypes.iloc[-3:].equals(lazy.dtypes.iloc[-3:])
     assert_close(
-        result["where"], data.town.where(data.x > 1, "away").mask(data.x.isna()).rename("where")
+        result["where"],
+        data.town.where(data.x > 1, "away").mask(data.x.isna()).rename("where").astype("string"),
     )
 
 
@@ -68,11 +69,11 @@ def test_the_outcome_can_be_neither_read_nor_replaced(columns):
     ("function", "dtype", "scans"),
     [
         (lambda data: data.x * data.k, float, 0),
-        (lambda data: np.where(data.k > 1, "many", "one"), "str", 0),
+        (lambda data: np.where(data.k > 1, "many", "one"), "string", 0),
         (lambda data: data.apply(lambda row: row.k > 2, axis=1), "boolean", 0),
         (lambda data: pd.cut(data.k, [0, 5, 20], labels=["low", "high"]), None, 0),
-        (lambda data: data.town.astype("category"), "str", 0),
-        (lambda data: data.town.map({"ayr": "north", "bath": "south"}), "str", 1),
+        (lambda data: data.town.astype("category"), "string", 0),
+        (lambda data: data.town.map({"ayr": "north", "bath": "south"}), "string", 1),
         (
             lambda data: (
                 data.town.dropna().map(lambda t: {"ayr": 1, "bath": 2}[t]).reindex(data.index)

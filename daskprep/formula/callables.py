@@ -13,13 +13,13 @@ import pandas as pd
 from dask.dataframe.utils import meta_nonempty
 
 from daskprep.engine.step import Outline, Step, Transform
-from daskprep.formula.values import TEXT_DTYPE
 from daskprep.stats.base import Change, Statistic
+from daskprep.stats.text import TEXT
 from daskprep.table import Block, Column, Kind, Label, Labels, Schema, from_frame, to_frame
 from daskprep.table.columns import column_of, kind_of
 
 # Dtypes that can hold a gap, whether or not the rows that were tried had one.
-_DTYPES = {Kind.NUMBER: np.dtype(float), Kind.BOOLEAN: pd.BooleanDtype(), Kind.FACTOR: TEXT_DTYPE}
+_DTYPES = {Kind.NUMBER: np.dtype(float), Kind.BOOLEAN: pd.BooleanDtype(), Kind.FACTOR: TEXT}
 N_TRIAL_ROWS = 4
 
 

@@ -11,11 +11,11 @@ from daskprep.estimator import Estimator
 from daskprep.formula.callables import CallStep, RowFunction
 from daskprep.formula.expression import Expression, Scope
 from daskprep.formula.syntax import parse_expression
-from daskprep.formula.values import TEXT_DTYPE
 from daskprep.stats.base import Change, Statistic
+from daskprep.stats.text import TEXT
 from daskprep.table import Block, Label, Labels, Schema
 
-_DTYPES = {"number": float, "logical": "boolean", "text": TEXT_DTYPE}
+_DTYPES = {"number": float, "logical": "boolean", "text": TEXT}
 
 
 @dataclass(frozen=True, eq=False)

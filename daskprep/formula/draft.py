@@ -13,7 +13,7 @@ from daskprep.engine.step import Outline
 from daskprep.formula.computed import OfVariables
 from daskprep.formula.contrasts import CONTRASTS
 from daskprep.formula.design import CodedTerm, Design
-from daskprep.formula.levels import BOOLEAN_LEVELS, labels_of, sorted_labels
+from daskprep.formula.levels import labels_of, sorted_labels
 from daskprep.formula.mentions import Mention, Mentions
 from daskprep.formula.syntax import parse_formula
 from daskprep.formula.terms import Expansion, contrasted
@@ -21,6 +21,7 @@ from daskprep.formula.variables import FactorVariable, SplineVariable, Variable
 from daskprep.options import check_choice, check_number
 from daskprep.stats.base import Statistic
 from daskprep.stats.counts import Counts, ValueCounts
+from daskprep.stats.text import BOOLEAN_LEVELS
 from daskprep.table import Label, Labels, Schema
 from daskprep.table.schema import Placeholder
 from daskprep.wording import quoted, suggestion, warn

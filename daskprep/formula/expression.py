@@ -11,8 +11,9 @@ import pyarrow as pa
 
 from daskprep.formula.functions import INFIX_OPERATORS, PREFIX_OPERATORS, function_of, is_among
 from daskprep.formula.syntax import Call, Literal, Name, Node, Prefix, Run, parse_expression
-from daskprep.formula.values import Type, Value, as_text
+from daskprep.formula.values import Type, Value
 from daskprep.saveable import Saveable
+from daskprep.stats.text import as_text
 from daskprep.table import Block, Column, Kind, Label, Labels, Schema
 from daskprep.table.schema import Placeholder
 from daskprep.wording import suggestion

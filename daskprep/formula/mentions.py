@@ -11,10 +11,11 @@ import numpy as np
 from daskprep.formula.computed import OfVariables
 from daskprep.formula.expression import Scope, constants
 from daskprep.formula.knots import KnotRule
-from daskprep.formula.levels import BOOLEAN_LEVELS, labels_of
+from daskprep.formula.levels import labels_of
 from daskprep.formula.syntax import Call, Name, Node
 from daskprep.formula.variables import Variable
 from daskprep.stats.base import Statistic
+from daskprep.stats.text import BOOLEAN_LEVELS
 from daskprep.table import Kind, Label, Labels, Schema
 from daskprep.table.schema import Placeholder
 

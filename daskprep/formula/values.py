@@ -10,15 +10,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daskprep.formula.levels import factorize
 from daskprep.formula.syntax import Place
+from daskprep.stats.text import TEXT, as_text
 from daskprep.table import Column
 from daskprep.table.columns import as_numbers, is_missing
 
 Type: TypeAlias = Literal["number", "logical", "text", "untyped", "other"]
 """NA and columns of Python objects are untyped: they take the type that their use calls for."""
-
-TEXT_DTYPE = pd.StringDtype("pyarrow", na_value=np.nan)
 
 
 class Value(NamedTuple):
@@ -54,7 +52,7 @@ class Value(NamedTuple):
         """In a dtype that can hold a gap, so that it is the same in every partition."""
         if self.type == "text":
             is_constant = isinstance(self.data, pa.Scalar)
-            return pd.array(pa.repeat(self.data, n_rows) if is_constant else self.data, TEXT_DTYPE)
+            return pd.array(pa.repeat(self.data, n_rows) if is_constant else self.data, TEXT)
         if self.type in ("untyped", "other") and self.data is not None:
             return self.data
         numbers = self.numbers()
@@ -77,13 +75,6 @@ def common_type(values: Sequence[Value]) -> Type:
     if "text" in types or types == {"untyped"}:
         return "text"
     return "logical" if types - {"untyped"} == {"logical"} else "number"
-
-
-def as_text(column: Column) -> Any:
-    if isinstance(column.dtype, pd.StringDtype):
-        return pa.array(column).cast(pa.large_string())
-    codes, labels = factorize(column)
-    return pa.array(labels, pa.large_string()).take(pa.array(codes, mask=codes < 0))
 
 
 def from_arrow(result: Any) -> Any:

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from daskprep.formula.basis import SplineBasis
 from daskprep.formula.contrasts import BY_LEVEL, contrast_matrix, suffixes
 from daskprep.formula.expression import Expression
-from daskprep.formula.levels import factorize
 from daskprep.saveable import Saveable
+from daskprep.stats.text import as_text, level_codes, positions_in
 from daskprep.table import Block, Column, Floats, Label, Labels
 from daskprep.table.columns import as_numbers
 from daskprep.wording import quoted
@@ -81,18 +80,14 @@ class FactorVariable(Variable):
         by_level = contrast_matrix(coding, n_levels)
         return np.c_[by_level, np.tile([np.nan, 0], (len(by_level), 1))].take(codes, axis=1)
 
-    @cached_property
-    def _code_of(self) -> dict[str | None, int]:
-        return {level: code for code, level in enumerate((*self.levels, None))}
-
     def _codes(self, block: Block) -> np.ndarray:
         """Each row's level by number. After the levels come a gap, then an unseen value."""
-        positions, labels = factorize(self.values(block))
+        positions, found = level_codes(self.values(block))
         unseen = len(self.levels) + (self.unseen != "missing")
-        table = np.array([self._code_of.get(label, unseen) for label in labels])
+        table = np.append(positions_in(found, as_text(self.levels), unseen), len(self.levels))
         codes = table.astype(np.min_scalar_type(unseen)).take(positions, mode="wrap")
         if self.unseen == "error" and unseen in table and unseen in codes:
-            strangers = [labels[i] for i in np.unique(positions[codes == unseen])]
+            strangers = found.take(np.unique(positions[codes == unseen])).to_pylist()
             raise ValueError(
                 f"Column {self.label!r} has a level not seen in fit: {quoted(strangers)}.\n"
                 f"Known levels: {quoted(self.levels)}. Fit on data that includes it, declare it "

@@ -22,19 +22,16 @@ def label_of(value: Any) -> str:
         # R's 15 digits make 0.1 + 0.2 the level 0.3; str spares a float32 its spurious ones.
         return str(int(value)) if float(value).is_integer() else f"{float(str(value)):.15g}"
     if isinstance(value, np.datetime64 | pd.Timestamp):
-        return str(pd.Timestamp(value)).removesuffix(" 00:00:00")
+        # In UTC, as dates are counted.
+        return str(pd.Timestamp(pd.Timestamp(value).to_datetime64())).removesuffix(" 00:00:00")
     return str(value)
 
 
 def as_text(column: Column) -> pa.LargeStringArray:
     """Gaps become nulls, and values that are not text become their labels."""
-    if isinstance(column, pd.Categorical):
+    if isinstance(column, pd.Categorical) or not _holds_text(column):
         codes, levels = level_codes(column)
         return levels.take(pa.array(codes, mask=codes < 0))
-    if not _holds_text(column):
-        values = np.asarray(column, dtype=object)
-        gaps = pd.isna(values)
-        column = [None if gap else label_of(v) for v, gap in zip(values, gaps, strict=True)]
     text = pa.array(column, from_pandas=True).cast(pa.large_string())
     return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
 
@@ -51,7 +48,18 @@ def level_codes(column: Column) -> tuple[np.ndarray, pa.LargeStringArray]:
     """Each row's position among some distinct levels, or -1 for a gap; and those levels."""
     if isinstance(column, pd.Categorical):
         return column.codes, as_text(column.categories)
-    encoded = as_text(column).dictionary_encode()
+    if _holds_text(column):
+        return _encoded(as_text(column))
+    codes, values = pd.factorize(column if hasattr(column, "dtype") else np.array(column, object))
+    values = np.asarray(values)
+    labels = [None if gap else label_of(v) for v, gap in zip(values, pd.isna(values), strict=True)]
+    # Different values can have one label.
+    merged, levels = _encoded(pa.array([*labels, None], pa.large_string()))
+    return merged.take(codes), levels
+
+
+def _encoded(text: pa.LargeStringArray) -> tuple[np.ndarray, pa.LargeStringArray]:
+    encoded = text.dictionary_encode()
     return encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary
 
 
