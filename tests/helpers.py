@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+import time
 import uuid
 from collections import Counter
 from functools import cache
@@ -75,6 +76,13 @@ class Watched:
     def columns_read(self):
         """Each selection of columns that a read asked for."""
         return {tuple(columns) for _, columns in self._reads()}
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.01)
 
 
 def assert_close(actual, expected, tolerance=1e-9):

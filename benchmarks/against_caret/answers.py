@@ -9,8 +9,9 @@ import warnings
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
+from subprocess import PIPE
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, Self
 
 import dask.dataframe as dd
 import numpy as np
@@ -28,20 +29,34 @@ SEARCH_TOLERANCE = 2e-3
 SEARCHED = {"YeoJohnson", "expoTrans"}
 
 
-def ask_caret(questions: Sequence[Question], rscript: str) -> tuple[str, list[Answer]]:
-    """caret's version and its answers, from one R process."""
-    with TemporaryDirectory() as name:
-        folder = Path(name)
-        for seed, table in {question.seed: question.table for question in questions}.items():
-            table.to_feather(folder / str(seed), compression="uncompressed")
-        listing = [
-            {"file": str(q.seed), "n_train": len(q.train), "call": q.call, "options": q.options}
-            for q in questions
-        ]
-        (folder / "questions.json").write_text(json.dumps(listing))
-        subprocess.run([rscript, Path(__file__).with_name("ask_caret.R"), folder], check=True)
-        reply = json.loads((folder / "answers.json").read_text())
-    return reply["caret"][0], reply["answers"]
+class Caret:
+    """One R process, which answers questions until the ``with`` block ends."""
+
+    def __init__(self, rscript: str) -> None:
+        command = [rscript, str(Path(__file__).with_name("ask_caret.R"))]
+        self._r = subprocess.Popen(command, stdin=PIPE, stdout=PIPE, text=True, bufsize=1)
+        [self.version] = self._reply()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._r.communicate()
+
+    def _reply(self) -> Any:
+        assert self._r.stdout is not None
+        if not (line := self._r.stdout.readline()):
+            raise SystemExit("R stopped. It needs the packages caret, arrow, jsonlite and RANN.")
+        return json.loads(line)
+
+    def ask(self, question: Question) -> Answer:
+        with TemporaryDirectory() as folder:
+            file = str(Path(folder, "table"))
+            question.table.reset_index(drop=True).to_feather(file, compression="uncompressed")
+            call = {"call": question.call, "options": question.options}
+            message = {"file": file, "n_train": len(question.train), **call}
+            print(json.dumps(message), file=self._r.stdin)
+            return self._reply()
 
 
 def _partitioned(frame: pd.DataFrame, seed: int) -> Any:
@@ -52,7 +67,7 @@ def _partitioned(frame: pd.DataFrame, seed: int) -> Any:
     return dd.from_map(lambda rows: frame[slice(*rows)], list(pairwise(edges)), meta=frame[:0])
 
 
-def in_snake_case(options: dict[str, Any]) -> dict[str, Any]:
+def _in_snake_case(options: dict[str, Any]) -> dict[str, Any]:
     return {re.sub("([A-Z])", r"_\1", name).lower(): value for name, value in options.items()}
 
 
@@ -60,11 +75,11 @@ def _transformed(estimator: Any, train: Any, question: Question) -> Answer:
     new = _partitioned(question.table.drop(columns="y"), question.seed + 1)
     output = estimator.fit(train, "y").transform(new)
     output = output.compute() if isinstance(output, dd.DataFrame) else output
-    return {"output": output.select_dtypes("number").astype(float).to_dict("list")}
+    return output.select_dtypes("number").astype(float).to_dict("list")
 
 
 def _ask(question: Question) -> Answer:
-    train, options = _partitioned(question.train, question.seed), in_snake_case(question.options)
+    train, options = _partitioned(question.train, question.seed), _in_snake_case(question.options)
     x = train.drop(columns="y")
     match question.call:
         case "nearZeroVar":
@@ -80,9 +95,7 @@ def _ask(question: Question) -> Answer:
             return {"combos": found.linear_combos, "remove": found.remove}
         case "classDist":
             return _transformed(dp.ClassDist(**options), train, question)
-    fit = dp.PreProcess(**options)
-    answer = _transformed(fit, train, question)
-    return answer | {"lambdas": {label: [value] for label, value in fit.lambdas_.items()}}
+    return _transformed(dp.PreProcess(**options), train, question)
 
 
 def ask_daskprep(question: Question) -> Answer:
@@ -98,36 +111,26 @@ def as_floats(values: Sequence[Any]) -> np.ndarray:
     return np.array([np.nan if value == "NA" else float(value) for value in values])
 
 
-def tolerance_for(question: Question) -> float:
-    return SEARCH_TOLERANCE if SEARCHED.intersection(question.methods) else TOLERANCE
-
-
-def close(ours: Sequence[Any], theirs: Sequence[Any], tolerance: float) -> np.ndarray:
-    """By value, to a share of the column's largest, or of 1 if that is less."""
+def close(ours: Sequence[Any], theirs: Sequence[Any], tolerance: float) -> bool:
+    """To a share of the column's largest, or of 1 if that is less."""
     a, b = as_floats(ours), as_floats(theirs)
     size = np.abs(a[np.isfinite(a)]).max(initial=1)
-    return np.isclose(a, b, rtol=0, atol=tolerance * size, equal_nan=True)
+    return np.allclose(a, b, rtol=0, atol=tolerance * size, equal_nan=True)
 
 
-def differing_rows(question: Question, ours: Answer, theirs: Answer) -> np.ndarray:
-    """Of two outputs with the same columns. R gives each component an arbitrary sign."""
-    differs, tolerance = np.zeros(len(question.table), dtype=bool), tolerance_for(question)
-    for label, values in ours["output"].items():
-        signs = (1, -1) if label.startswith("PC") else (1,)
-        matches = (close(np.multiply(values, s), theirs["output"][label], tolerance) for s in signs)
-        differs |= ~max(matches, key=np.sum)
-    return differs
-
-
-def same_columns(ours: Answer, theirs: Answer) -> bool:
-    return "output" in ours and "output" in theirs and [*ours["output"]] == [*theirs["output"]]
+def _same_output(question: Question, ours: Answer, theirs: Answer) -> bool:
+    """Column by column. R gives each principal component an arbitrary sign."""
+    tolerance = SEARCH_TOLERANCE if SEARCHED.intersection(question.methods) else TOLERANCE
+    return [*ours] == [*theirs] and all(
+        close(values, theirs[label], tolerance)
+        or (label.startswith("PC") and close(np.negative(values), theirs[label], tolerance))
+        for label, values in ours.items()
+    )
 
 
 def agree(question: Question, ours: Answer, theirs: Answer) -> bool:
     if "error" in ours or "error" in theirs:
         return False
-    if "output" in ours:
-        return same_columns(ours, theirs) and not differing_rows(question, ours, theirs).any()
     if question.call in ("findCorrelation", "findLinearCombos"):
         return ours == theirs
-    return [*ours] == [*theirs] and all(close(ours[k], theirs[k], TOLERANCE).all() for k in ours)
+    return _same_output(question, ours, theirs)

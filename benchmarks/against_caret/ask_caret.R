@@ -1,9 +1,7 @@
-# Answers the questions in FOLDER/questions.json with caret, into FOLDER/answers.json.
+# Answers questions with caret: a line of JSON in, a line of JSON out.
 suppressPackageStartupMessages(library(caret))
-folder <- commandArgs(trailingOnly = TRUE)[1]
 
 numbers <- function(x) x[vapply(x, is.numeric, TRUE)]
-lambdas <- function(fits) lapply(fits, function(fit) fit$lambda)
 
 ask <- list(
   nearZeroVar = function(x, y, new, options) {
@@ -23,19 +21,16 @@ ask <- list(
   },
   preProcess = function(x, y, new, options) {
     fit <- do.call(preProcess, c(list(x, outcome = y), options))
-    list(
-      output = as.list(numbers(predict(fit, new))),
-      lambdas = c(lambdas(fit$bc), as.list(fit$yj), lambdas(fit$et))
-    )
+    lapply(numbers(predict(fit, new)), as.vector)
   },
   classDist = function(x, y, new, options) {
     fit <- do.call(classDist, c(list(numbers(x), y), options))
-    list(output = as.list(as.data.frame(predict(fit, numbers(new)))))
+    as.list(as.data.frame(predict(fit, numbers(new))))
   }
 )
 
 answer <- function(question) {
-  new <- as.data.frame(arrow::read_feather(file.path(folder, question$file)))
+  new <- as.data.frame(arrow::read_feather(question$file, mmap = FALSE))
   train <- new[seq_len(question$n_train), ]
   x <- setdiff(names(new), "y")
   tryCatch(
@@ -44,11 +39,8 @@ answer <- function(question) {
   )
 }
 
-questions <- jsonlite::read_json(
-  file.path(folder, "questions.json"), simplifyVector = TRUE, simplifyDataFrame = FALSE,
-  simplifyMatrix = FALSE
-)
-jsonlite::write_json(
-  list(caret = as.character(packageVersion("caret")), answers = lapply(questions, answer)),
-  file.path(folder, "answers.json"), digits = I(17), na = "string"
-)
+reply <- function(value) writeLines(jsonlite::toJSON(value, digits = I(17), na = "string"))
+
+reply(as.character(packageVersion("caret")))
+input <- file("stdin", open = "r")
+while (length(line <- readLines(input, n = 1))) reply(answer(jsonlite::fromJSON(line)))

@@ -51,7 +51,7 @@ def _numbers(rng: Generator, earlier: list[np.ndarray], n_rows: int) -> np.ndarr
         (1, rng.random(n_rows) < pick(rng, 0.02, 0.05, 0.4)),
         (1, normal + pick(rng, 2000, 1e6)),
         (0.4, np.full(n_rows, pick(rng, 0, 0.1, 7))),
-        (4, first + normal * first.std() * pick(rng, 0.1, 0.4, 1)),
+        (4, first + normal * np.ptp(first) * pick(rng, 0.02, 0.08, 0.2)),
         (1, first * pick(rng, 1, -2, 0.5) + second * pick(rng, 0, 1, 3)),
     ]
     weights = np.array([weight for weight, _ in shapes])

@@ -31,6 +31,14 @@ def test_a_table_of_many_tiles_gives_the_same_answer():
     assert_close(dp.covariance(frame), frame.cov())
 
 
+@pytest.mark.parametrize("gaps", [0, 0.002])
+def test_hundreds_of_columns_give_the_same_answer(gaps):
+    frame = noise(90, 600, gaps=gaps)
+    frame.loc[:80, "x300"], frame.loc[81:, "x599"] = (np.nan, 0.1) if gaps else (0.0, 0.1)
+    assert_close(dp.correlation(cut(frame, [1, 30, 30])), frame.corr())
+    assert_close(dp.covariance(cut(frame, [1, 30, 30])), frame.cov())
+
+
 def test_booleans_count_as_numbers_and_other_columns_are_skipped():
     frame = survey().drop(columns="constant").assign(day=pd.date_range("2024", periods=200))
     assert_close(dp.correlation(frame), frame.drop(columns=["town", "day"]).corr())

@@ -55,6 +55,7 @@ def test_it_names_its_output_and_leaves_its_input_alone(estimator):
     result = estimator.fit_transform(frame, "y")
     assert list(estimator.get_feature_names_out()) == list(result)
     assert_eq(estimator.transform(uneven(frame)), result, check_divisions=False)
+    result.iloc[0] = result.iloc[1]
     assert_same_bits(frame, table())
 
 

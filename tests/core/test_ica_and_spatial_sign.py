@@ -53,6 +53,12 @@ def test_a_row_at_the_centre_becomes_zeros():
     assert dp.PreProcess("spatialSign").fit_transform(frame).loc[1].tolist() == [0, 0]
 
 
+def test_gaps_stay_gaps_in_a_row_of_no_length():
+    fit = dp.PreProcess("spatialSign").fit(pd.DataFrame({"a": [1, 2, 3], "b": [6, 4, 2]}))
+    result = fit.transform(pd.DataFrame({"a": [2, np.nan], "b": np.nan}))
+    assert_close(result, pd.DataFrame({"a": [0, np.nan], "b": np.nan}))
+
+
 def test_a_list_signs_the_inputs_and_the_summary_shows_how_to_sign_components():
     frame = noise(30, 3)
     fit = dp.PreProcess(["pca", "spatialSign"]).fit(frame)

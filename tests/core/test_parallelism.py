@@ -3,7 +3,6 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
-from threading import Event
 
 import dask
 import dask.dataframe as dd
@@ -13,7 +12,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import daskprep as dp
 from tests.core.tables import MAIN_JOB, noise, survey
-from tests.helpers import Watched, assert_close, assert_same_bits, cut
+from tests.helpers import Watched, assert_close, assert_same_bits, cut, wait_until
 
 
 @pytest.fixture(params=["threads", "cluster"])
@@ -59,10 +58,7 @@ def test_without_allow_parallel_no_two_reads_overlap(anywhere, job, tmp_path):
 def test_by_default_partitions_are_read_at_the_same_time(anywhere, tmp_path):
     def wait_for_the_other(number):
         (tmp_path / str(number)).touch()
-        deadline = time.time() + 30
-        while not (tmp_path / str(1 - number)).exists():
-            assert time.time() < deadline
-            time.sleep(0.01)
+        wait_until((tmp_path / str(1 - number)).exists)
 
     assert_close(dp.covariance(calling(wait_for_the_other, noise(9, 2), 2)), noise(9, 2).cov())
 
@@ -142,40 +138,29 @@ def test_a_failing_partition_raises_its_own_error(anywhere):
 
 def test_a_cluster_is_left_with_no_tasks(client):
     dp.PreProcess(MAIN_JOB).fit(cut(survey(), [50, 100]))
-    deadline = time.time() + 30
-    while client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)):
-        assert time.time() < deadline
-        time.sleep(0.01)
+    wait_until(lambda: client.run_on_scheduler(lambda dask_scheduler: not dask_scheduler.tasks))
 
 
 def blas_threads():
     return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
 
-def test_blas_has_one_thread_during_scans_and_its_own_number_after_scans_that_overlap():
-    started, seen = [Event(), Event()], []
+def test_blas_has_one_thread_during_scans_and_its_own_number_after_scans_that_overlap(tmp_path):
+    def scan(name, awaited):
+        def action(_):
+            (tmp_path / f"{name} started").touch()
+            wait_until((tmp_path / awaited).exists)
+            assert blas_threads() == {1}
 
-    def scan(wait):
-        return dp.correlation(calling(lambda _: wait(), noise(9, 2), 1))
+        dp.correlation(calling(action, noise(9, 2), 1), allow_parallel=False)
+        (tmp_path / f"{name} ended").touch()
 
-    def until_the_second_starts():
-        started[0].set()
-        assert started[1].wait(30)
-
-    def until_the_first_ends():
-        started[1].set()
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(1) as pool:
+        first = pool.submit(scan, "first", "second started")
+        wait_until((tmp_path / "first started").exists)
+        scan("second", "first ended")
         first.result()
-        seen.append(blas_threads())
-
-    with (
-        threadpool_limits(2, "blas"),
-        ThreadPoolExecutor(1) as pool,
-        dask.config.set(scheduler="sync"),
-    ):
-        first = pool.submit(scan, until_the_second_starts)
-        assert started[0].wait(30)
-        scan(until_the_first_ends)
-        assert (seen, blas_threads()) == ([{1}], {2})
+        assert blas_threads() == {2}
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")

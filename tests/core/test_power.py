@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
-from scipy import optimize, stats
+from scipy import optimize, special, stats
 
 import daskprep as dp
 from tests.core.tables import MAIN_JOB, seeds, standardised, survey
@@ -46,7 +46,9 @@ def test_box_cox_picks_the_best_lambda_of_its_grid(n_rows):
     fit = dp.PreProcess("BoxCox", fudge=0).fit(cut(frame, [7, n_rows // 2]))
     result = fit.transform(frame)
     for label, values in frame.items():
-        best = max(grid, key=lambda power: stats.boxcox_llf(power, values.dropna().to_numpy()))
+        logs = np.log(values.dropna().to_numpy())
+        # At a geometric mean of 1 the likelihood is the variance alone.
+        best = min(grid, key=lambda p, x=np.exp(logs - logs.mean()): special.boxcox(x, p).var())
         assert fit.lambdas_[label] == best
         np.testing.assert_allclose(result[label], stats.boxcox(values, best), rtol=1e-9)
 

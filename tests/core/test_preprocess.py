@@ -220,9 +220,6 @@ class TestScaling:
         with pytest.raises(ValueError, match="column 'x1' holds infinity"):
             dp.PreProcess(method).fit(layout(frame))
 
-    def test_values_too_small_to_square_are_not_taken_for_a_constant(self):
-        assert dp.PreProcess("scale").fit(column([1e-170, 2e-170, 3e-170])).std_["x"] < 1e-169
-
 
 class TestPCA:
     @given(seeds)

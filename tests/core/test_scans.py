@@ -41,8 +41,8 @@ def test_gaps_in_a_dropped_column_cost_one_more_scan_and_no_rows(dropped):
     assert_close(estimator.rotation_, dp.PreProcess(MAIN_JOB).fit(survey()).rotation_)
 
 
-def test_gaps_in_several_dropped_columns_still_cost_only_one_more_scan():
-    assert scans_to_fit(dp.PreProcess(MAIN_JOB), with_gaps(survey(), "rare", "total")) == 2
+def test_gaps_in_columns_dropped_before_and_by_linear_combo_cost_a_scan_each():
+    assert scans_to_fit(dp.PreProcess(MAIN_JOB), with_gaps(survey(), "rare", "total")) == 3
 
 
 def test_gaps_in_a_removed_column_cost_no_scan():

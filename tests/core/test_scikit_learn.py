@@ -20,13 +20,16 @@ import daskprep as dp
 from tests.core.tables import MAIN_JOB, noise, standardised, survey
 from tests.helpers import Watched, assert_close, assert_same_bits
 
-EXCEPTIONS = {}
+
+def exceptions(estimator):
+    reason = "On one row the filters refuse, but name the constant columns and not the row count."
+    return {"check_fit2d_1sample": reason} if getattr(estimator, "method", ()) == MAIN_JOB else {}
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @estimator_checks.parametrize_with_checks(
     [dp.PreProcess(), dp.PreProcess(MAIN_JOB), dp.Recipe([dp.PreProcess("range")])],
-    expected_failed_checks=lambda _: EXCEPTIONS,
+    expected_failed_checks=exceptions,
 )
 def test_scikit_learns_estimator_checks_pass(estimator, check):
     check(estimator)

@@ -1,0 +1,170 @@
+"""Tracing a disagreement to a documented difference, or failing to.
+
+A difference counts as the cause only if it is shown to be: the question is reworded so that it
+cannot arise, and the two libraries must then agree.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from .answers import Answer, agree, ask_daskprep
+from .questions import Question
+
+SAME = "the same answer"
+BOTH_REFUSE = "both refuse"
+UNEXPLAINED = "UNEXPLAINED"
+FILTERS = {"zv", "nzv", "conditionalX", "corr"}
+ONE_COLUMN_ERRORS = ("subscript out of bounds", "only one variable given", "a dimension is zero")
+
+
+def _without(q: Question, labels: Sequence[str]) -> Question | None:
+    if not len(labels) or len(labels) == q.numbers.shape[1]:
+        return None
+    q = replace(q, table=q.table.drop(columns=labels))
+    if isinstance(method := q.options.get("method"), dict):
+        left = {name: [c for c in columns if c in q.table] for name, columns in method.items()}
+        return _with_method(q, {name: columns for name, columns in left.items() if columns})
+    return q
+
+
+def _with_method(q: Question, method: Any) -> Question:
+    return replace(q, options=q.options | {"method": method})
+
+
+def _with_values(q: Question, values: pd.DataFrame) -> Question | None:
+    return replace(q, table=q.table.assign(**values)) if len(values.columns) else None
+
+
+def _all_rows(q: Question) -> pd.DataFrame:
+    return q.table[q.numbers.columns].astype(float)
+
+
+def _drop_incomplete_rows(q: Question) -> Question | None:
+    incomplete = q.train.index[q.numbers.isna().any(axis=1)]
+    applies = q.call in ("findLinearCombos", "classDist") and len(incomplete)
+    return replace(q, table=q.table.drop(index=incomplete)) if applies else None
+
+
+def _drop_constants(q: Question) -> Question | None:
+    applies = q.call == "findCorrelation" or q.options.get("pca") or {"pca", "corr"} & {*q.methods}
+    rows = q.numbers if q.call == "findCorrelation" else q.numbers.loc[q.train.dropna().index]
+    return _without(q, rows.columns[rows.nunique() <= 1].tolist()) if applies else None
+
+
+def _add_zv(q: Question) -> Question | None:
+    method = q.options.get("method")
+    applies = isinstance(method, list) and "corr" in method and "zv" not in method
+    return _with_method(q, [*method, "zv"]) if applies else None
+
+
+def _drop_factor(q: Question) -> Question | None:
+    return _without(q, ["g"]) if q.call == "nearZeroVar" and "g" in q.table else None
+
+
+def _filter_every_column(q: Question) -> Question | None:
+    method = q.options.get("method")
+    if not (isinstance(method, dict) and FILTERS & {*method}):
+        return None
+    return _with_method(q, method | {name: list(q.numbers) for name in FILTERS & {*method}})
+
+
+def _shrink_large_values(q: Question) -> Question | None:
+    large = _all_rows(q).loc[:, q.numbers.abs().max() > 4]
+    shrunk = (large - large.mean()) / large.std().replace(0, 1)
+    return _with_values(q, shrunk) if "expoTrans" in q.methods else None
+
+
+def _remove_offsets(q: Question) -> Question | None:
+    far = _all_rows(q).loc[:, q.numbers.mean().abs() > 100 * q.numbers.std()]
+    return _with_values(q, far - far.mean()) if "YeoJohnson" in q.methods else None
+
+
+def _break_ties(q: Question) -> Question | None:
+    tied = _all_rows(q).loc[:, q.numbers.nunique() < q.numbers.count()]
+    noise = np.random.default_rng(q.seed).random(tied.shape) / 100
+    return _with_values(q, tied + noise) if "knnImpute" in q.methods else None
+
+
+def _drop_duplicates(q: Question) -> Question | None:
+    is_copy = np.triu(q.numbers.corr().abs() > 1 - 1e-12, 1).any(axis=0)
+    applies = q.call == "findCorrelation" or "corr" in q.methods
+    return _without(q, q.numbers.columns[is_copy].tolist()) if applies else None
+
+
+def _fill_blank_rows(q: Question) -> Question | None:
+    values = _all_rows(q)
+    method = q.options.get("method")
+    searched = method.get("knnImpute", []) if isinstance(method, dict) else list(values)
+    is_blank = values[[c for c in searched if values[c].nunique() > 2]].isna().all(axis=1)
+    values[is_blank] = values[is_blank].fillna(values.median())
+    return _with_values(q, values) if "knnImpute" in q.methods and is_blank.any() else None
+
+
+class Difference(NamedTuple):
+    name: str
+    avoid: Callable[[Question], Question | None]
+    """The question reworded, or None if the difference cannot arise in it."""
+    only_for_caret: bool = False
+    """Whether daskprep's answer to the question as it was must match."""
+
+
+DIFFERENCES = [
+    Difference("corr implies zv", _add_zv, only_for_caret=True),
+    Difference("gaps: the complete rows are used", _drop_incomplete_rows),
+    Difference("constant columns are skipped", _drop_constants),
+    Difference("nearZeroVar does not round beside a factor", _drop_factor),
+    Difference("filters obey their lists", _filter_every_column),
+    Difference("expoTrans does not overflow", _shrink_large_values),
+    Difference("YeoJohnson keeps its digits far from zero", _remove_offsets),
+    Difference("knnImpute fills a row with nothing observed", _fill_blank_rows),
+    Difference("tied neighbours go by row order", _break_ties),
+    Difference("duplicate columns go by column order", _drop_duplicates),
+]
+
+
+def _has_singular_class(q: Question) -> bool:
+    """Checked on its own terms, since caret has no refusal to agree with."""
+    y = q.train.y[q.numbers.notna().all(axis=1)]
+    if y.dtype != "category":
+        y = pd.qcut(y, q.options["groups"], duplicates="drop")
+    for _, rows in q.numbers.groupby(y, observed=True):
+        if (rows.nunique() <= 1).any() or np.linalg.eigvalsh(rows.corr())[0] < 1e-12:
+            return True
+    return False
+
+
+def _evident(q: Question, ours: Answer, theirs: Answer) -> str | None:
+    if agree(q, ours, theirs):
+        return SAME
+    if "error" in ours and "error" in theirs:
+        return BOTH_REFUSE
+    if "error" in ours and q.call == "classDist" and _has_singular_class(q):
+        return "a singular class is refused"
+    if theirs.get("error", [""])[0] in ONE_COLUMN_ERRORS and "PC2" not in ours:
+        return "one column is enough"
+    return None
+
+
+def classify(question: Question, ask_caret: Callable[[Question], Answer]) -> list[str]:
+    """The verdict, or the fewest differences that account for a disagreement."""
+    ours = ask_daskprep(question)
+    if verdict := _evident(question, ours, ask_caret(question)):
+        return [verdict]
+    possible = [difference for difference in DIFFERENCES if difference.avoid(question)]
+    for size in range(1, len(possible) + 1):
+        for causes in combinations(possible, size):
+            for_us = for_caret = question
+            for cause in causes:
+                for_caret = cause.avoid(for_caret) or for_caret
+                for_us = for_us if cause.only_for_caret else cause.avoid(for_us) or for_us
+            verdict = _evident(for_us, ask_daskprep(for_us), ask_caret(for_caret))
+            if verdict and verdict != BOTH_REFUSE:
+                return [cause.name for cause in causes] + ([] if verdict == SAME else [verdict])
+    return [UNEXPLAINED]
