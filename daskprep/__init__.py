@@ -3,6 +3,7 @@
 from importlib.metadata import version
 
 from daskprep import accessor as accessor
+from daskprep import plot
 from daskprep.classdist import ClassDist
 from daskprep.clusters import cluster
 from daskprep.diagnostics import (
@@ -64,6 +65,7 @@ __all__ = [
     "load",
     "model_matrix",
     "near_zero_var",
+    "plot",
     "quantiles",
     "read",
     "report",

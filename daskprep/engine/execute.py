@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import threading
 import uuid
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cache
+from functools import cached_property
 from typing import Any, TypeVar
 
 import dask
@@ -56,17 +57,40 @@ class Executor:
             if bar is not None:
                 watched = set(milestones)
                 stack.enter_context(Callback(posttask=lambda k, *_: bar.update(k in watched)))
-            # Tasks already fill the cores; BLAS threads on top of them only contend.
-            stack.enter_context(_thread_pools().limit(limits=1))
+            stack.enter_context(_one_blas_thread)
             if not self.allow_parallel:
                 return dask.get(graph, key)
             get = dask.threaded.get if self.in_memory else get_scheduler() or dask.threaded.get
             return get(graph, key)
 
 
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
+class _OneBlasThread:
+    """Tasks already fill the cores; BLAS threads on top of them only contend.
+
+    The limit is process-wide, so of scans that overlap the first sets it and the last lifts it.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._n_scans, self._undo = threading.Lock(), 0, ExitStack()
+
+    @cached_property
+    def _pools(self) -> ThreadpoolController:
+        return ThreadpoolController().select(user_api="blas")
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._n_scans:
+                self._undo.enter_context(self._pools.limit(limits=1))
+            self._n_scans += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._n_scans -= 1
+            if not self._n_scans:
+                self._undo.close()
+
+
+_one_blas_thread = _OneBlasThread()
 
 
 def _run_on_cluster(

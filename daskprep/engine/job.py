@@ -5,14 +5,12 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pickle import PickleBuffer
 from typing import Any, NamedTuple
 
-import cloudpickle
 import numpy as np
 
 from daskprep.engine.chain import Chain
-from daskprep.engine.source import blocks_of
+from daskprep.engine.source import blocks_of, pickled_size
 from daskprep.engine.step import Transform
 from daskprep.stats.base import Statistic
 from daskprep.table import Block, Label
@@ -33,10 +31,8 @@ class Partial:
     lengths: list[int]
 
     def __sizeof__(self) -> int:
-        """A worker spills only the results that it knows to be large. This copies no array."""
-        arrays: list[PickleBuffer] = []
-        rest = cloudpickle.dumps(self.states, protocol=5, buffer_callback=arrays.append)
-        return len(rest) + sum(memoryview(array).nbytes for array in arrays)
+        """A worker spills only the results that it knows to be large."""
+        return pickled_size(self.states)
 
 
 @dataclass(frozen=True)

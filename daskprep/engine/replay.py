@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -61,11 +60,6 @@ class Replay(Saveable):
     def _chain(self) -> Chain:
         return Chain.trace(self.transforms, {len(self.transforms): self.outputs})
 
-    @cached_property
-    def _nbytes(self) -> int:
-        fields = (value for transform in self.transforms for value in vars(transform).values())
-        return sum(getattr(value, "nbytes", None) or sys.getsizeof(value) for value in fields)
-
     def is_by_position(self, source: Source) -> bool:
         """An array has no names, so between an array and a frame only position can match."""
         if source.is_array == self.from_array or len(source.labels) != len(self.inputs):
@@ -76,13 +70,13 @@ class Replay(Saveable):
         if self.is_by_position(source):
             warn("Columns are matched by position: only one of fit and transform had names.")
             function = partial(Replay._forward, self, (), self.inputs)
-            return source.map(function, set(source.labels), self._nbytes)
+            return source.map(function, set(source.labels))
         needed = self._chain.inputs.difference(self.optional)
         _check_present([label for label in self.inputs if label in needed], source, "in fit")
         is_exclusive = any(transform.exclusive for transform in self.transforms)
         unknown = () if is_exclusive else _others(source.labels, self.inputs)
         function = partial(Replay._forward, self, unknown, None)
-        return source.map(function, self._chain.inputs.union(unknown), self._nbytes)
+        return source.map(function, self._chain.inputs.union(unknown))
 
     def _forward(self, unknown: Labels, relabel: Labels | None, block: Block) -> Block:
         *_, output = self._chain.blocks(_relabelled(block, relabel))
@@ -102,7 +96,7 @@ class Replay(Saveable):
         if not by_position:
             _check_present(_others(self.outputs, self.optional), source, "output by transform")
         function = partial(Replay._backward, self, self.outputs if by_position else None)
-        return source.map(function, set(source.labels), self._nbytes)
+        return source.map(function, set(source.labels))
 
     def _backward(self, relabel: Labels | None, block: Block) -> Block:
         block = _relabelled(block, relabel)

@@ -6,8 +6,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from functools import partial
+from pickle import PickleBuffer
 from typing import Any, TypeAlias
 
+import cloudpickle
 import dask
 import dask.dataframe as dd
 import numpy as np
@@ -66,6 +68,13 @@ def task_blocks(task: Task) -> Iterator[Block]:
     return blocks_of(task())
 
 
+def pickled_size(value: object) -> int:
+    """What it costs to send or spill. Copies no array."""
+    arrays: list[PickleBuffer] = []
+    rest = cloudpickle.dumps(value, protocol=5, buffer_callback=arrays.append)
+    return len(rest) + sum(memoryview(array).nbytes for array in arrays)
+
+
 def schema_block(meta: pd.DataFrame) -> Block:
     """Dask's unknown categories hold a placeholder; their levels are found like those of text."""
     empty = from_frame(meta)
@@ -96,8 +105,8 @@ class Source(ABC):
         """With at least these columns."""
 
     @abstractmethod
-    def map(self, function: Callable[[Block], Block], columns: Set[Label], nbytes: int = 0) -> Data:
-        """A frame of the function's blocks, lazy if the input is. ``nbytes`` is its size."""
+    def map(self, function: Callable[[Block], Block], columns: Set[Label]) -> Data:
+        """A frame of the function's blocks, lazy if the input is."""
 
     @abstractmethod
     def to_array(self, frame: Data) -> Data:
@@ -129,7 +138,7 @@ class MemorySource(Source):
         slices = map(slice, self._edges, self._edges[1:])
         return Partitions([partial(iter, [block.take(rows)]) for rows in slices], in_memory=True)
 
-    def map(self, function: Callable[[Block], Block], columns: Set[Label], nbytes: int = 0) -> Data:
+    def map(self, function: Callable[[Block], Block], columns: Set[Label]) -> Data:
         return _map_block(self.block, function, self.columns_name)
 
     def to_array(self, frame: Data) -> Data:
@@ -161,11 +170,13 @@ class DaskSource(Source):
             return Partitions([partial(task_blocks, task) for task in tasks])
         return Partitions([TaskRef(key) for key in keys], graph)
 
-    def map(self, function: Callable[[Block], Block], columns: Set[Label], nbytes: int = 0) -> Data:
+    def map(self, function: Callable[[Block], Block], columns: Set[Label]) -> Data:
         frame = self.select(columns)
         meta = _map_frame(dd.utils.make_meta(frame), function)
         shipped = (
-            dask.delayed(_Boxed(function), traverse=False) if nbytes > INLINE_BYTES else function
+            dask.delayed(_Boxed(function), traverse=False)
+            if pickled_size(function) > INLINE_BYTES
+            else function
         )
         return frame.map_partitions(_map_frame, shipped, meta=meta, enforce_metadata=False)
 

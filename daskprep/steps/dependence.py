@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -98,5 +99,6 @@ def equation(label: Label, coefficients: dict[Label, float], most: int = 8) -> s
         f"{'-' if value < 0 else '+'} {f'{abs(value):.4g}*'.removeprefix('1*')}{member}"
         for member, value in list(coefficients.items())[:most]
     ]
+    right = re.sub(r"^- ", "-", " ".join(terms).removeprefix("+ "))
     more = f" + {len(coefficients) - most:,} more" if len(coefficients) > most else ""
-    return f"{label} = {' '.join(terms).removeprefix('+ ') or 0}{more}"
+    return f"{label} = {right or 0}{more}"

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from daskprep.engine.step import Transform
+from daskprep.saveable import Saveable
 from daskprep.stats.base import Change, Statistic
 from daskprep.stats.sample import RowSample
 from daskprep.steps.method import describe_columns
@@ -23,61 +24,84 @@ ROUNDS = 3
 # These bound the time to grow a tree and the size of the model, whatever the sample.
 MOST_BOOTSTRAP_ROWS = 20_000
 MOST_DEPTH = 12
-MOST_LEVELS = 24
+MOST_LEVELS = 1000
 LEAST_GAIN = 0.0005
 """The share of the variance that a split must explain."""
 
 
-def _features(rows: Block, numbers: Labels, levels: dict[Label, tuple[Any, ...]]) -> np.ndarray:
-    """One row per feature: the numbers, an indicator for each level, and a constant."""
-    indicators = [
-        pd.Index(known, dtype=object).get_indexer(np.asarray(rows[label], dtype=object))
-        == np.arange(len(known))[:, None]
-        for label, known in levels.items()
-    ]
-    constant = np.zeros((1, rows.n_rows))
-    # Trees are grown in float32, so they must be walked in it too.
-    return np.concatenate([rows.matrix(numbers), *indicators, constant], dtype=np.float32)
+@dataclass(frozen=True, eq=False)
+class TreeInputs(Saveable):
+    """How columns become the trees' features."""
+
+    numbers: Labels
+    medians: Floats
+    spreads: Floats
+    levels: dict[Label, tuple[Any, ...]]
+
+    def standardise(self, values: Floats, positions: Any) -> np.ndarray:
+        """Trees work in float32, which a timestamp's digits would not survive. A gap is 0."""
+        scaled = (values - self.medians[positions, None]) / self.spreads[positions, None]
+        return np.nan_to_num(scaled).clip(-1e30, 1e30).astype(np.float32)
+
+    def encode(self, rows: Block) -> tuple[np.ndarray, list[np.ndarray]]:
+        """The numbers, and each factor's codes; -1 for a gap or another level."""
+        codes = [
+            pd.Index(known, dtype=object).get_indexer(np.asarray(rows[label], dtype=object))
+            for label, known in self.levels.items()
+        ]
+        return self.standardise(rows.matrix(self.numbers), slice(None)), codes
+
+
+def _features(
+    numbers: np.ndarray, codes: list[np.ndarray], effects: tuple[Floats, ...], rows: np.ndarray
+) -> np.ndarray:
+    factors = [effect[code[rows]][None] for effect, code in zip(effects, codes, strict=True)]
+    return np.concatenate([numbers[:, rows], *factors], dtype=np.float32)
 
 
 @dataclass(frozen=True, eq=False)
-class TreeFill(RowFill):
-    """The trees of all columns, as arrays by node. A leaf is its own child."""
+class Forest(Saveable):
+    """One column's trees, as arrays by node. A leaf is its own child."""
 
-    numbers: Labels
-    """The numeric predictors; ``columns`` come first."""
-    medians: Floats
-    levels: dict[Label, tuple[Any, ...]]
+    effects: tuple[Floats, ...]
+    """By factor, the column's mean at each level. Splitting on it splits sets of levels."""
     roots: np.ndarray
-    """By column and tree."""
     children: np.ndarray
     feature: np.ndarray
     threshold: Floats
     value: Floats
+
+    def predict(self, features: np.ndarray) -> Floats:
+        rows = np.arange(features.shape[1])
+        nodes = np.repeat(self.roots[:, None], len(rows), axis=1)
+        for _ in range(MOST_DEPTH):
+            goes_right = features[self.feature[nodes], rows] > self.threshold[nodes]
+            nodes = self.children[nodes, goes_right.view(np.int8)]
+        return self.value[nodes].mean(axis=0)
+
+
+@dataclass(frozen=True, eq=False)
+class TreeFill(RowFill):
+    inputs: TreeInputs
+    """Its numbers start with ``columns``."""
+    forests: tuple[Forest, ...]
     n_rows: int
     n_eligible: int
 
     @property
     def reads(self) -> Labels:
-        return (*self.numbers, *self.levels)
+        return (*self.inputs.numbers, *self.inputs.levels)
 
     def fill(self, rows: Block) -> Floats:
-        filled, features = rows.matrix(self.columns), _features(rows, self.numbers, self.levels)
-        gaps, numbers = np.isnan(filled), features[: len(self.numbers)]
-        np.copyto(numbers, self.medians[:, None], where=np.isnan(numbers), casting="same_kind")
+        filled, (numbers, codes) = rows.matrix(self.columns), self.inputs.encode(rows)
+        gaps = np.isnan(filled)
         for _ in range(ROUNDS):
             for i in np.flatnonzero(gaps.sum(axis=1)).tolist():
-                where = np.flatnonzero(gaps[i])
-                numbers[i, where] = filled[i, where] = self._predict(i, features, where)
+                where, forest = np.flatnonzero(gaps[i]), self.forests[i]
+                filled[i, where] = forest.predict(_features(numbers, codes, forest.effects, where))
+                numbers[i, where] = self.inputs.standardise(filled[i, where], i)
             gaps &= gaps.sum(axis=0) > 1
         return filled
-
-    def _predict(self, column: int, features: np.ndarray, rows: np.ndarray) -> Floats:
-        nodes = np.repeat(self.roots[column][:, None], len(rows), axis=1)
-        for _ in range(MOST_DEPTH):
-            goes_right = features[self.feature[nodes], rows] > self.threshold[nodes]
-            nodes = self.children[nodes, goes_right.view(np.int8)]
-        return self.value[nodes].mean(axis=0)
 
     def describe(self) -> list[tuple[str, str]]:
         source = describe_sample(self.n_rows, self.n_eligible, "row")
@@ -104,67 +128,68 @@ class BagImpute(Sampled):
             warn(f"bagImpute: column {quoted(empty)} has no values, and keeps its gaps.")
         columns = tuple(label for label in columns if label in filled)
         numbers = tuple(dict.fromkeys([*columns, *filled]))
-        medians = np.array([np.nanmedian(row) for row in self.matrix(results[0], numbers, 1)])
-        levels = {label: _common_levels(rows[label]) for label in schema.of_kind(Kind.FACTOR)}
-        levels = {label: known for label, known in levels.items() if known}
+        matrix = self.matrix(results[0], numbers, least_rows=1)
+        low, medians, high = np.reshape(
+            [np.nanquantile(row, [0.25, 0.5, 0.75]) for row in matrix], (-1, 3)
+        ).T
+        spreads = np.where(high > low, high - low, np.nanstd(matrix, axis=1))
+        levels = {
+            c: known for c in schema.of_kind(Kind.FACTOR) if (known := _common_levels(rows[c]))
+        }
+        inputs = TreeInputs(numbers, medians, np.where(spreads > 0, spreads, 1), levels)
+        encoded = inputs.encode(rows)
+        forests = tuple(self._grow(inputs, *encoded, i, matrix[i]) for i in range(len(columns)))
+        return TreeFill(columns, inputs, forests, rows.n_rows, n_eligible)
 
-        features = _features(rows, numbers, levels)
-        gaps = np.isnan(features[: len(numbers)])
-        np.copyto(features[: len(numbers)], medians[:, None], where=gaps, casting="same_kind")
-        trees = [
-            tree
-            for i, label in enumerate(columns)
-            for tree in self._grow(features[:, ~gaps[i]], i, rows.numbers(label)[~gaps[i]])
-        ]
-        sizes = [len(tree[0]) for tree in trees]
-        roots = np.cumsum([0, *sizes])[:-1]
-        children, feature, threshold, value = map(
-            np.concatenate, zip(*trees or [_NO_NODES], strict=True)
-        )
-        children += np.repeat(roots, sizes)[:, None]
-        return TreeFill(
-            columns,
-            numbers,
-            medians,
-            levels,
-            roots.reshape(-1, N_TREES),
-            children,
-            feature,
-            threshold,
-            value,
-            rows.n_rows,
-            n_eligible,
-        )
-
-    def _grow(self, features: np.ndarray, own: int, target: Floats) -> list[tuple[np.ndarray, ...]]:
+    def _grow(
+        self,
+        inputs: TreeInputs,
+        numbers: np.ndarray,
+        codes: list[np.ndarray],
+        own: int,
+        values: Floats,
+    ) -> Forest:
         from sklearn.ensemble import RandomForestRegressor
 
+        rows = np.flatnonzero(~np.isnan(values))
+        mean, std = values[rows].mean(), values[rows].std() or 1
+        # Rounding hides the last digits, which vary with partitioning and could break a tie.
+        target = ((values[rows] - mean) / std).astype(np.float32)
+        effects = tuple(
+            _effects(code[rows], target, len(known))
+            for code, known in zip(codes, inputs.levels.values(), strict=True)
+        )
+        features = _features(numbers, codes, effects, rows)
         features[own] = 0
-        mean, std = target.mean(), target.std() or 1
         forest = RandomForestRegressor(
             N_TREES,
             max_depth=MOST_DEPTH,
             min_samples_leaf=3,
             min_impurity_decrease=LEAST_GAIN,
-            max_samples=min(len(target), MOST_BOOTSTRAP_ROWS),
+            max_samples=min(len(rows), MOST_BOOTSTRAP_ROWS),
             n_jobs=-1 if self.allow_parallel else 1,
             random_state=self.seed,
         )
-        # Rounding hides the last digits, which vary with partitioning and could break a tie.
-        forest.fit(features.T, ((target - mean) / std).astype(np.float32))
-        return [_nodes(estimator.tree_, mean, std) for estimator in forest.estimators_]
+        trees = [estimator.tree_ for estimator in forest.fit(features.T, target).estimators_]
+        sizes = [tree.node_count for tree in trees]
+        roots = np.cumsum([0, *sizes[:-1]])
+        left, right, feature, threshold, value = (
+            np.concatenate([getattr(tree, field) for tree in trees], axis=None)
+            for field in ("children_left", "children_right", "feature", "threshold", "value")
+        )
+        children = np.where(
+            left < 0, np.arange(len(left)), np.add([left, right], roots.repeat(sizes))
+        ).T
+        return Forest(effects, roots, children, feature.clip(0), threshold, value * std + mean)
 
 
-_NO_NODES = (np.zeros((0, 2), int), np.zeros(0, int), np.zeros(0), np.zeros(0))
-
-
-def _nodes(tree: Any, mean: float, std: float) -> tuple[np.ndarray, ...]:
-    children = np.c_[tree.children_left, tree.children_right]
-    children = np.where(children < 0, np.arange(len(children))[:, None], children)
-    return children, tree.feature.clip(0), tree.threshold, tree.value.ravel() * std + mean
+def _effects(codes: np.ndarray, target: np.ndarray, n_levels: int) -> Floats:
+    """Each level's mean, drawn toward 0 as if by one more row. The last is for code -1."""
+    codes = codes % (n_levels + 1)
+    return np.bincount(codes, target, n_levels + 1) / (np.bincount(codes, None, n_levels + 1) + 1)
 
 
 def _common_levels(values: np.ndarray) -> tuple[Any, ...]:
-    """A level that occurs once, such as an id, can teach nothing and is not stored."""
+    """A level that hardly recurs, such as an id, would only teach a tree its own rows' values."""
     counts = pd.Series(values, dtype=object).value_counts(sort=False)
-    return tuple(counts[counts > 1].sort_values(ascending=False, kind="stable").index[:MOST_LEVELS])
+    return tuple(counts[counts > 2].sort_values(ascending=False, kind="stable").index[:MOST_LEVELS])

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from daskprep.engine.step import Transform
 from daskprep.stats.base import Change
@@ -22,7 +23,9 @@ FARTHEST = 1e12
 @dataclass(frozen=True, eq=False)
 class NeighbourFill(RowFill):
     reference: Floats
-    """Training rows, one per row."""
+    """Training rows, one per row, less any repeats past the k-th: those can never be chosen."""
+    means: Floats
+    n_rows: int
     n_eligible: int
     k: int
     summary: str
@@ -38,12 +41,11 @@ class NeighbourFill(RowFill):
         summarise = np.mean if self.summary == "mean" else np.median
         searched[row, column] = summarise(self.reference[neighbours[row], column[:, None]], axis=1)
         queries[~is_blank] = searched
-        if is_blank.any():
-            queries[is_blank] = self.reference.mean(axis=0)
+        queries[is_blank] = self.means
         return np.where(np.isnan(matrix), queries[inverse], matrix).T
 
     def describe(self) -> list[tuple[str, str]]:
-        source = describe_sample(len(self.reference), self.n_eligible)
+        source = describe_sample(self.n_rows, self.n_eligible)
         return [
             ("knnImpute", describe_columns(self.columns)),
             ("", f"the {self.summary} of the {self.k} nearest among {source}"),
@@ -61,5 +63,8 @@ class KnnImpute(Sampled):
     change = Change.OTHER
 
     def fit(self, schema: Schema, columns: Labels, *results: Any) -> Transform:
-        reference = self.matrix(results[0], columns, least_rows=1).T.copy()
-        return NeighbourFill(columns, reference, results[0].n_eligible, self.k, self.summary)
+        rows = self.matrix(results[0], columns, least_rows=1).T
+        kinds = pd.Series(distinct_rows(rows)[1])
+        reference = np.ascontiguousarray(rows[kinds.groupby(kinds).cumcount().to_numpy() < self.k])
+        counts = len(rows), results[0].n_eligible
+        return NeighbourFill(columns, reference, rows.mean(axis=0), *counts, self.k, self.summary)

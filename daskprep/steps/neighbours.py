@@ -83,13 +83,25 @@ def _by_products(reference: Floats, queries: Floats, k: int) -> Iterator[np.ndar
         norms = np.vecdot(known, known)
         reach = np.partition(least, k - 1, axis=1)[:, k - 1] + norms
         reach = _tied_up_to(reach + error * (8 * norms + 2 * np.abs(reach)))
-        owners, groups = np.divmod(np.flatnonzero(least <= (reach - norms)[:, None]), n_groups)
-        rows = (groups[:, None] + np.arange(0, n_rows, n_groups)).ravel()
-        owners = np.repeat(owners, -(-n_rows // n_groups))[rows < n_rows]
-        rows = rows[rows < n_rows]
-        distances = _distances(batch, owners, reference, rows)
-        is_near = distances <= reach[owners]
-        yield _choose(owners[is_near], rows[is_near], distances[is_near], k)
+        is_open = least <= (reach - norms)[:, None]
+        # Ties can open every group, so the batch is cut to bound the pairs in memory.
+        n_pairs = np.count_nonzero(is_open, axis=1).cumsum() * -(-n_rows // n_groups)
+        cuts = np.flatnonzero(np.diff(n_pairs // MOST_PAIRS)) + 1
+        for rows in np.split(np.arange(len(batch)), cuts):
+            yield _search_groups(reference, batch[rows], is_open[rows], reach[rows], k)
+
+
+def _search_groups(
+    reference: Floats, queries: Floats, is_open: np.ndarray, reach: Floats, k: int
+) -> np.ndarray:
+    n_rows, n_groups = len(reference), is_open.shape[1]
+    owners, groups = np.divmod(np.flatnonzero(is_open), n_groups)
+    rows = groups[:, None] + np.arange(0, n_rows, n_groups)
+    exists = rows < n_rows
+    owners, rows = owners.repeat(exists.sum(axis=1)), rows[exists]
+    distances = _distances(queries, owners, reference, rows)
+    is_near = distances <= reach[owners]
+    return _choose(owners[is_near], rows[is_near], distances[is_near], k)
 
 
 def _distances(queries: Floats, owners: np.ndarray, reference: Floats, rows: np.ndarray) -> Floats:
