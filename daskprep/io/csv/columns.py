@@ -163,14 +163,10 @@ class ColumnParser:
 
     def follow(self, decimals: Collection[str | None]) -> None:
         """Take ``1,200`` for thousands if other columns show that decimals have the other mark."""
-        marks = set(filter(None, decimals))
-        if (
-            self._doubt
-            and isinstance(self.form, Number)
-            and marks
-            and self.form.decimal not in marks
-        ):
+        form, marks = self.form, set(filter(None, decimals))
+        if self._doubt and isinstance(form, Number) and marks and form.decimal not in marks:
             self._give_up(1)
+            self._forms = [x for x in self._forms if getattr(x, "decimal", None) != form.decimal]
 
     def check(self, decimals: Collection[str | None]) -> None:
         """Refuse cells that can be read two ways. ``decimals`` are the other columns' marks."""
