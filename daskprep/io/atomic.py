@@ -181,13 +181,15 @@ def _exchange(first: str, second: str) -> bool:
 def _publish_remotely(stage: Stage, target: Target) -> None:
     """A store moves one object at a time, so ``read`` is told to refuse the folder meanwhile."""
     filesystem, path = target.filesystem, target.path
+    # Workers have added objects that this process has not seen.
+    filesystem.invalidate_cache()
     if filesystem.isfile(stage / NEW):
         filesystem.mv(stage / NEW, path)
         return
     marker = posixpath.join(path, INCOMPLETE)
     filesystem.makedirs(stage / _OLD, exist_ok=True)
     if filesystem.isfile(path):
-        filesystem.mv(path, stage / _OLD + "/" + posixpath.basename(path))
+        filesystem.mv(path, posixpath.join(stage / _OLD, posixpath.basename(path)))
     filesystem.makedirs(path, exist_ok=True)
     filesystem.touch(marker)
     for source, destination in ((path, stage / _OLD), (stage / NEW, path)):

@@ -26,7 +26,8 @@ class Field(NamedTuple):
         if column.type != self.arrow_type:
             column = cast(column, self.arrow_type)
         if not isinstance(self.dtype, np.dtype):
-            return self.dtype.__from_arrow__(column)
+            # Some of these come out read-only. Copying one that Arrow backs costs nothing.
+            return self.dtype.__from_arrow__(column).copy()
         if not column.null_count and self.dtype.kind in "iuf" and len(column):
             array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
             # Unlike to_numpy, this leaves the array writable, as pandas' users expect.

@@ -30,6 +30,7 @@ _OUTPUT = re.compile(
 def check_folder(target: Target) -> None:
     """Refuse unless a Parquet folder may be put here."""
     filesystem, path = target.filesystem, target.path
+    filesystem.invalidate_cache()
     if not filesystem.exists(path):
         return
     if not filesystem.isdir(path):

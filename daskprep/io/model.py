@@ -4,26 +4,31 @@ from __future__ import annotations
 
 import dataclasses
 import datetime
+import decimal
 import io
 import json
 import math
 import os
 import zipfile
-import zlib
 from collections.abc import Mapping
 from importlib.metadata import version
 from typing import Any
 
-import fsspec
 import numpy as np
 import pandas as pd
 
 from daskprep.io.atomic import write_bytes
+from daskprep.io.paths import locate
 from daskprep.saveable import Saveable
+from daskprep.wording import plain
 
 FORMAT = "daskprep model"
 FORMAT_VERSION = 1
 DOCUMENT = "model.json"
+# Members are written uncompressed. This allows for a file that another tool has zipped again.
+MAX_INFLATION_BYTES = 2**25
+# An array with no cells costs nothing to store, however long it claims to be.
+_MAX_EMPTY_LENGTH = 2**20
 
 
 class _Refusal(ValueError):
@@ -63,6 +68,12 @@ class _Encoder:
                 return {"timestamp": pd.Timestamp(value).isoformat()}
             case datetime.date():
                 return {"date": value.isoformat()}
+            case datetime.timedelta() | np.timedelta64():
+                return {"timedelta": pd.Timedelta(value).isoformat()}
+            case decimal.Decimal():
+                return {"decimal": str(value)}
+            case pd.Interval():
+                return {"interval": self.encode([value.left, value.right, value.closed], where)}
             case Saveable():
                 return {"object": self._encode_object(value)}
             case np.dtype() | type() if value in (np.float32, np.float64, float):
@@ -100,21 +111,26 @@ class _Decoder:
                 return [self.decode(item) for item in value]
             case {"float": text}:
                 return float(text)
-            case {"tuple": items}:
+            case {"tuple": list(items)}:
                 return tuple(self.decode(items))
-            case {"dict": pairs}:
+            case {"dict": list(pairs)}:
                 return dict(self.decode(pairs))
-            case {"objects": items}:
+            case {"objects": list(items)}:
                 return np.fromiter(self.decode(items), dtype=object)
-            case {"array": number}:
+            case {"array": int(number)}:
                 if number not in self._arrays:
-                    content = io.BytesIO(self._archive.read(f"arrays/{number}.npy"))
-                    self._arrays[number] = np.lib.format.read_array(content, allow_pickle=False)
+                    self._arrays[number] = _read_array(self._archive, f"arrays/{number}.npy")
                 return self._arrays[number]
             case {"timestamp": text}:
                 return pd.Timestamp(text)
             case {"date": text}:
                 return datetime.date.fromisoformat(text)
+            case {"timedelta": text}:
+                return pd.Timedelta(text)
+            case {"decimal": text}:
+                return decimal.Decimal(text)
+            case {"interval": list(parts)}:
+                return pd.Interval(*self.decode(parts))
             case {"object": {"class": name, "fields": fields, "fitted": fitted}}:
                 if name not in Saveable.known:
                     raise _Refusal(
@@ -129,6 +145,22 @@ class _Decoder:
         return value
 
 
+def _read_member(archive: zipfile.ZipFile, name: str) -> bytes:
+    entry = archive.getinfo(name)
+    # Python inflates the other methods with no regard for the stated size.
+    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError(f"{name} has an unknown compression")
+    with archive.open(entry) as member:
+        return member.read(entry.file_size)
+
+
+def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+    array = np.lib.format.read_array(io.BytesIO(_read_member(archive, name)), allow_pickle=False)
+    if not array.nbytes and math.prod(filter(None, array.shape)) > _MAX_EMPTY_LENGTH:
+        raise ValueError(f"{name} has an impossible shape")
+    return array
+
+
 def write_model(estimator: Saveable, path: str | os.PathLike[str], overwrite: bool) -> None:
     encoder = _Encoder()
     document = {
@@ -139,7 +171,8 @@ def write_model(estimator: Saveable, path: str | os.PathLike[str], overwrite: bo
     }
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
-        archive.writestr(DOCUMENT, json.dumps(document), zipfile.ZIP_DEFLATED)
+        # A bare ZipInfo has no date, so the same model always gives the same bytes.
+        archive.writestr(zipfile.ZipInfo(DOCUMENT), json.dumps(document))
         for number, array in enumerate(encoder.arrays):
             with archive.open(f"arrays/{number}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
@@ -147,29 +180,35 @@ def write_model(estimator: Saveable, path: str | os.PathLike[str], overwrite: bo
 
 
 def read_model(path: str | os.PathLike[str]) -> Any:
-    filesystem, source = fsspec.url_to_fs(os.fspath(path))
+    filesystem, source = locate(path)
     if not filesystem.isfile(source):
-        raise FileNotFoundError(f"There is no model file at {path}.")
-    try:
-        with filesystem.open(source) as file, zipfile.ZipFile(file) as archive:
-            document = json.loads(archive.read(DOCUMENT))
-            if document["format"] != FORMAT:
-                raise ValueError("another format")
-            if document["version"] > FORMAT_VERSION:
-                raise _Refusal(
-                    f"it has format version {document['version']}, and this daskprep reads up to "
-                    f"version {FORMAT_VERSION}. Upgrade daskprep."
-                )
-            estimator = _Decoder(archive).decode(document["estimator"])
-            repr(estimator._fitted()), repr(estimator)
-            return estimator
-    except _Refusal as error:
-        raise ValueError(f"Cannot load {path}: {error}") from None
-    except (
-        *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
-        *(ValueError, LookupError, TypeError, AttributeError),
-    ) as error:
-        raise ValueError(
-            f"Cannot load {path}: it is damaged, or is not a daskprep model ({error}). "
-            "Restore it from a copy, or fit and save again."
-        ) from error
+        raise FileNotFoundError(f"There is no model file at {plain(path)}.")
+    with filesystem.open(source) as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                return _read_estimator(archive, filesystem.size(source))
+        except _Refusal as error:
+            raise ValueError(f"Cannot load {plain(path)}: {error}") from None
+        # Damage can surface as any exception, from zipfile, json, NumPy or a step's constructor.
+        except Exception as error:
+            raise ValueError(
+                f"Cannot load {plain(path)}: it is damaged, or is not a daskprep model "
+                f"({plain(error)[:200]}). Restore it from a copy, or fit and save again."
+            ) from error
+
+
+def _read_estimator(archive: zipfile.ZipFile, size: int) -> Any:
+    if sum(entry.file_size for entry in archive.infolist()) > size + MAX_INFLATION_BYTES:
+        raise ValueError("it unpacks to far more than its size")
+    document = json.loads(_read_member(archive, DOCUMENT))
+    if document["format"] != FORMAT:
+        raise ValueError("another format")
+    if document["version"] > FORMAT_VERSION:
+        raise _Refusal(
+            f"it has format version {document['version']}, and this daskprep reads up to "
+            f"version {FORMAT_VERSION}. Upgrade daskprep."
+        )
+    estimator = _Decoder(archive).decode(document["estimator"])
+    # Describing it touches every step, so what is missing shows now and not halfway through a job.
+    repr(estimator._fitted()), repr(estimator)
+    return estimator

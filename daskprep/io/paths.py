@@ -83,6 +83,7 @@ def list_files(paths: Path | Iterable[Path], storage_options: StorageOptions) ->
 
 def _list_one(given: Path, storage_options: StorageOptions) -> Listing:
     filesystem, path = locate(given, storage_options)
+    filesystem.invalidate_cache()
     # A name such as "sales [2024].csv" is a name before it is a pattern.
     if filesystem.isfile(path):
         return Listing(filesystem, [describe(path, filesystem.info(path))])
@@ -94,6 +95,7 @@ def _list_one(given: Path, storage_options: StorageOptions) -> Listing:
     if not glob.has_magic(path):
         raise FileNotFoundError(f"There is no file or folder at {plain(given)}.")
     root = posixpath.dirname(re.split(r"[*?[]", path)[0])
+    _check_complete(root, filesystem.exists(posixpath.join(root, INCOMPLETE)))
     matches = filesystem.glob(path, detail=True)
     wants_hidden = _is_hidden(path, root)
     found: dict[str, File] = {}
@@ -111,12 +113,16 @@ def _list_one(given: Path, storage_options: StorageOptions) -> Listing:
 def _data_files(filesystem: Any, folder: str, root: str) -> list[File]:
     """The tables below a folder. Spark and Hive leave theirs without a suffix."""
     entries = filesystem.find(folder, detail=True)
-    if posixpath.join(folder, INCOMPLETE) in entries:
-        raise ValueError(f"The folder {plain(folder)} was not written to the end. Write it again.")
+    _check_complete(folder, posixpath.join(folder, INCOMPLETE) in entries)
     visible = [path for path in entries if not _is_hidden(path, folder)]
     tables = [path for path in visible if suffix(path) in PARQUET_SUFFIXES + CSV_SUFFIXES]
     tables = tables or [path for path in visible if not suffix(path)]
     return [describe(path, entries[path], root) for path in tables]
+
+
+def _check_complete(folder: str, is_marked: bool) -> None:
+    if is_marked:
+        raise ValueError(f"The folder {plain(folder)} was not written to the end. Write it again.")
 
 
 def _is_hidden(path: str, root: str) -> bool:

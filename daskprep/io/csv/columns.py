@@ -101,14 +101,17 @@ class ColumnParser:
         if self._forms:
             tidy = self._tidy(cells, GAPS)
             if tidy.null_count == len(tidy):
-                self._hid_words |= self._tidy(cells, TEXT_GAPS).null_count < len(cells)
+                self._hid_words |= self._as_text(cells, place).null_count < len(cells)
                 return pa.nulls(len(cells))
             if (parsed := self._search(tidy, place, is_quoted)) is not None:
                 return self._accept(parsed, tidy, place)
         self.has_values, self.is_stale = True, self.is_stale or self._hid_words
-        return (
-            formulas.restore(cells) if place.dialect.quotes_text else self._tidy(cells, TEXT_GAPS)
-        )
+        return self._as_text(cells, place)
+
+    def _as_text(self, cells: pa.Array, place: Place) -> pa.Array:
+        if place.dialect.quotes_text:
+            return formulas.restore(cells)
+        return self._tidy(cells, TEXT_GAPS)
 
     def _tidy(self, cells: pa.Array, gaps: Collection[str]) -> pa.Array:
         cells = pc.utf8_trim_whitespace(cells)
@@ -195,7 +198,7 @@ class ColumnParser:
             )
 
     def remark(self) -> str | None:
-        if self._stray is None:
+        if self._stray is None or (self._stray.value.isascii() and self._stray.value.isdigit()):
             return None
         return (
             f"Column {self.name!r} is read as text because of {self._stray}. "

@@ -1,0 +1,292 @@
+import bz2
+import csv
+import gzip
+import lzma
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pandas.testing import assert_frame_equal
+
+import daskprep as dp
+from daskprep.io.csv import convert, rows
+from tests.helpers import cut, every_layout
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
+PLAIN = "id,name,price,day\n007,Ann,1234.5,2024-01-15\n012,Zoë,,2024-02-03\n"
+EXPECTED = pd.DataFrame(
+    {
+        "id": ["007", "012"],
+        "name": ["Ann", "Zoë"],
+        "price": [1234.5, None],
+        "day": pd.to_datetime(["2024-01-15", "2024-02-03"]).as_unit("us"),
+    }
+)
+EUROPEAN = PLAIN.replace(",", ";").replace(".", ",")
+
+
+@pytest.fixture(autouse=True)
+def _in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    """So that a file of a few hundred rows has a first block and a last."""
+    monkeypatch.setattr(rows, "BLOCK_CHARS", 256)
+    monkeypatch.setattr(rows, "_SAMPLE_CHARS", 64)
+    monkeypatch.setattr(convert, "FILE_BYTES", 1024)
+
+
+def read(content, path="in.csv", **options):
+    Path(path).write_bytes(content if isinstance(content, bytes) else content.encode())
+    frame = dp.read(path, **options)
+    table = frame.compute()
+    assert table.dtypes.to_dict() == frame.dtypes.to_dict()
+    return table
+
+
+def column(*cells, **options):
+    return read("".join(f"k,{cell}\n" for cell in ("x", *cells)), **options).x
+
+
+SPELLINGS = {
+    "plain": PLAIN,
+    "tabs": PLAIN.replace(",", "\t"),
+    "bars": PLAIN.replace(",", "|"),
+    "decimal commas": EUROPEAN,
+    "thousands points": EUROPEAN.replace("1234", "1.234"),
+    "thousands spaces": EUROPEAN.replace("1234", "1\u00a0234"),
+    "thousands commas": PLAIN.replace("1234.5", '"1,234.5"'),
+    "byte-order mark": "\ufeff" + PLAIN,
+    "CRLF": PLAIN.replace("\n", "\r\n"),
+    "CR": PLAIN.replace("\n", "\r"),
+    "no last line end": PLAIN[:-1],
+    "title": "Sales\n" + PLAIN,
+    "title with a comma": "Sales, by day\n\n" + EUROPEAN,
+    "padded title": "Sales,,,\n,,,\n" + PLAIN,
+    "separator line": "sep=;\n" + EUROPEAN,
+    "empty rows": PLAIN.replace("\n", "\n\n  \n,,,\n,\n"),
+    "separator at the end": PLAIN.replace("\n", ",\n"),
+    "spaces": PLAIN.replace(",", " , "),
+    "spaces before quotes": PLAIN.replace(",", ", ").replace("Ann", '"Ann"'),
+    "all quoted": '"' + PLAIN.replace(",", '","').replace("\n", '"\n"')[:-1],
+    "day first": PLAIN.replace("2024-01-15", "15/01/2024").replace("2024-02-03", "03/02/2024"),
+    "month first": PLAIN.replace("2024-01-15", "1/15/2024").replace("2024-02-03", "2/3/2024"),
+    "month names": PLAIN.replace("2024-01-15", "15 Jan 2024").replace("2024-02-03", "3 Feb 2024"),
+}
+
+
+@pytest.mark.parametrize("content", SPELLINGS.values(), ids=SPELLINGS)
+def test_a_table_reads_the_same_however_it_was_saved(content):
+    assert_frame_equal(read(content), EXPECTED)
+
+
+@pytest.mark.parametrize(("ending", "library"), [("GZ", gzip), ("bz2", bz2), ("xz", lzma)])
+def test_compressed_files_are_read_and_cut_ones_refused(ending, library):
+    packed = library.compress(PLAIN.encode())
+    assert_frame_equal(read(packed, f"in.csv.{ending}"), EXPECTED)
+    with pytest.raises(ValueError, match="damaged or cut short"):
+        read(packed[:-12], f"cut.csv.{ending}")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause", "options"),
+    [
+        (PLAIN.encode("cp1252"), "not UTF-8.*encoding=", {"encoding": "cp1252"}),
+        (PLAIN.encode("utf-16"), "not UTF-8.*encoding=", {"encoding": "utf-16"}),
+        ("a,b,c\n" + PLAIN, "where the header.*skip_rows=1", {"skip_rows": 1}),
+        (
+            PLAIN.replace("2024-01-15", "15/01/2024").replace("2024-02-03", "3/2/2024") + "1,x\n",
+            "this row has 2 fields: '1,x'",
+            None,
+        ),
+        (PLAIN + '1,x,2,"2024\n2,y,3,4\n', "never closes", None),
+        (PLAIN + '1,"x,2,2024\n', "never closes", None),
+        ("a,b\n1,2,3\n4,5,6\n", "where the header", None),
+        ("name\nDoe, Jane\nRoe, Rick\n", "where the header", None),
+        ("a,a\n1,2\n", "more than one column called 'a'", None),
+        ("1.5,2\n3,4\n", "looks like data.*header=False", None),
+        ("\n\n", "is empty", None),
+    ],
+)
+def test_a_refusal_names_the_file_the_cause_and_the_way_out(content, cause, options):
+    with pytest.raises(ValueError, match=cause) as caught:
+        read(content)
+    assert "in.csv" in str(caught.value)
+    if options:
+        assert_frame_equal(read(content, **options), EXPECTED)
+
+
+def test_dates_that_could_be_either_way_round_need_a_format():
+    with pytest.raises(ValueError, match=r"'01/02/2024' in data row 2.*date_format='%d/%m/%Y'"):
+        column("01/01/2024", "01/02/2024")
+    assert column("01/02/2024", date_format="%d/%m/%Y")[0] == pd.Timestamp("2024-02-01")
+    assert column("01.02.2024")[0] == pd.Timestamp("2024-02-01")
+    assert column("20240201", date_format="%Y%m%d")[0] == pd.Timestamp("2024-02-01")
+
+
+@pytest.mark.parametrize("mark", ".,")
+def test_a_mark_that_could_be_decimal_or_thousands_is_not_guessed(mark):
+    content, other = f"k;x\na;1{mark}250\nb;7\n", ".,".replace(mark, "")
+    with pytest.raises(ValueError, match="could mark decimals or thousands.*decimal="):
+        read(content)
+    assert read(content, decimal=mark).x.tolist() == [1.25, 7]
+    assert read(content, decimal=other).x.tolist() == [1250, 7]
+    assert read(content.replace("a;", f"1{other}5;").replace("b;", "2;")).x[0] == 1250
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1", "", "NA", "n/a"], pd.array([1, None, None, None], "Int64")),
+        ([str(2**53 + 1), ""], pd.array([2**53 + 1, None], "Int64")),
+        (["1" * 25, "2"], pd.array(["1" * 25, "2"], "str")),
+        (["0x1F", "0x20"], pd.array(["0x1F", "0x20"], "str")),
+        (["0", "0.5", "-1e3", "inf"], np.array([0, 0.5, -1000, np.inf])),
+        (["TRUE", "false", ""], pd.array([True, False, None], "boolean")),
+        (["None", "NA", "Some"], pd.array(["None", np.nan, "Some"], "str")),
+        (["30/02/2024"], pd.array(["30/02/2024"], "str")),
+        (["2024-01-01T12:00:00+02:00"], pd.to_datetime(["2024-01-01 10:00Z"]).as_unit("us")),
+    ],
+)
+def test_cells_get_the_narrowest_type_that_changes_none(cells, expected):
+    pd.testing.assert_series_equal(column(*cells), pd.Series(expected, name="x"))
+
+
+def test_options_override_what_the_cells_suggest():
+    assert column("007", dtype={"x": "int64"}).tolist() == [7]
+    assert column("7", dtype={"x": "str"}).tolist() == ["7"]
+    assert column("b", "a", dtype={"x": "category"}).cat.categories.tolist() == ["a", "b"]
+    assert column("NA", "US", na_values=[]).tolist() == ["NA", "US"]
+    assert column("-999", "1.5", na_values=[-999]).isna().tolist() == [True, False]
+    assert column("1'200", thousands="'").tolist() == [1200]
+    assert read("1,2\n", header=False).to_dict("list") == {"column_1": [1], "column_2": [2]}
+    assert read(PLAIN, columns=["price", "id"]).columns.tolist() == ["price", "id"]
+    with pytest.raises(ValueError, match="'soon' in data row 3 of"):
+        column("1", "2", "soon", "4", dtype={"x": "float64"})
+
+
+@pytest.mark.usefixtures("small_blocks")
+def test_the_last_block_settles_types_without_changing_earlier_values():
+    content = "n,code,late,word\n" + "1,1.50,,None\n" * 300 + "0.5,x,3,Some\n"
+    with pytest.warns(UserWarning, match="'code' is read as text because of 'x' in data row 301"):
+        table = read(content)
+    assert table.iloc[[0, -1]].to_dict("list") == {
+        "n": [1, 0.5],
+        "code": ["1.50", "x"],
+        "late": [None, 3],
+        "word": ["None", "Some"],
+    }
+
+
+@pytest.mark.usefixtures("small_blocks")
+def test_one_compressed_file_with_quoted_line_ends_becomes_many_partitions():
+    table = pd.DataFrame({"n": range(400), "note": [f'a,"{n}"\n\n,\nb' for n in range(400)]})
+    table.to_csv("in.csv.gz", index=False)
+    frame = dp.read("in.csv.gz")
+    assert frame.npartitions > 5
+    assert_frame_equal(frame.compute(), table)
+
+
+@pytest.mark.usefixtures("small_blocks")
+@pytest.mark.parametrize(
+    ("last", "cause"), [(b"\xe9,1\n", "not UTF-8"), (b"1\n", "1 field"), (b'1,"2\n', "never close")]
+)
+def test_a_fault_deep_in_a_file_is_reported_and_leaves_no_copy(last, cause):
+    with pytest.raises(ValueError, match=cause):
+        read(b"a,b\n" + b"1,2\n" * 5000 + last + b"1,2\n" * 5000, temp_dir="scratch")
+    assert os.listdir("scratch") == []
+
+
+def test_a_row_of_totals_is_kept_and_pointed_out():
+    with pytest.warns(UserWarning, match="starts with 'Total'"):
+        assert len(read("shop,n\na,1\nTotal,1\n")) == 2
+
+
+def test_types_are_settled_across_files_in_natural_order():
+    Path("p10.csv").write_text("x;code\n0,5;007\n")
+    Path("p2.csv").write_text("code,x\n12,1\n")
+    assert dp.read("p*.csv").compute().to_dict("list") == {"code": ["12", "007"], "x": [1, 0.5]}
+    Path("p3.csv").write_text("x\n1\n")
+    with pytest.raises(ValueError, match=r"p2.csv and .*p3.csv has the column 'code'"):
+        dp.read(".")
+
+
+def test_the_copy_is_private_reused_and_gone_at_exit():
+    Path("in.csv").write_text(PLAIN)
+    script = (
+        "import os, daskprep as dp\n"
+        "for _ in range(2): dp.read('in.csv', temp_dir='scratch')\n"
+        "print([oct(entry.stat().st_mode)[-3:] for entry in os.scandir('scratch')])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "['700']\n"
+    assert os.listdir("scratch") == []
+
+
+def test_for_workers_that_cannot_see_the_temporary_folder_the_copy_is_beside_the_input(
+    client, monkeypatch
+):
+    assert_frame_equal(read(PLAIN), EXPECTED)
+    assert os.listdir() == ["in.csv"]
+    monkeypatch.setattr(client, "run", lambda *_: {"elsewhere": False})
+    dp.read("in.csv")
+    assert len(os.listdir()) == 2
+
+
+TRICKY = pd.DataFrame(
+    {
+        "=name": ["=1+1", "NA", "", ' a,"b"\r\n', "'-2", None],
+        "digits": ["1", "2", "3", "4", "5", None],
+        "whole": [1.0, 2.0, -3.0, 1e22, 0.0, None],
+        "float": [0.1 + 0.2, -np.inf, 5e-324, 1.25, 1e15, None],
+        "int": pd.array([2**62, -1, 0, 1, 2, None]),
+        "flag": pd.array([True, False, True, True, True, None]),
+        "time": pd.to_datetime([0, 1, 10**6, 10**12, 10**15, None], unit="us"),
+    }
+)
+
+
+@every_layout
+@pytest.mark.parametrize("path", ["out.csv", "out.tsv", "out.csv.gz", "out.csv.zip"])
+def test_a_written_file_reads_back_the_same_with_its_row_of_gaps(layout, path):
+    dp.write(layout(TRICKY), path)
+    assert_frame_equal(dp.read(path).compute(), TRICKY, check_exact=True)
+
+
+@pytest.mark.parametrize("label", TRICKY.columns)
+def test_a_single_column_reads_back_the_same(label):
+    dp.write(TRICKY[[label]], "out.csv")
+    assert_frame_equal(dp.read("out.csv").compute(), TRICKY[[label]], check_exact=True)
+
+
+@given(st.lists(st.tuples(st.text("=+-@'\",; \t\r\nNA07.é"), st.floats()), min_size=1))
+def test_any_text_survives_and_none_becomes_a_formula(records):
+    table = pd.DataFrame([*records, ("last", 0.0)], columns=["@text", "number"])
+    with tempfile.TemporaryDirectory() as folder:
+        dp.write(cut(table, [1]), path := f"{folder}/out.csv")
+        assert_frame_equal(dp.read(path).compute(), table, check_exact=True)
+        with open(path, newline="", encoding="utf-8") as file:
+            cells = [row[0] for row in csv.reader(file)]
+    assert not [cell for cell in cells if cell.lstrip().startswith(tuple("=+-@"))]
+
+
+def test_other_programs_see_an_ordinary_file_with_the_index_as_a_column():
+    table = pd.DataFrame(
+        {"g": pd.Categorical(["-a", None]), 0: [1.0, None], "day": EXPECTED.day.array},
+        pd.Index([7, 9], name="id"),
+    )
+    dp.write(table, "out.csv")
+    assert Path("out.csv").read_text().splitlines() == [
+        '"id","g","0","day"',
+        '7,"\'-a",1.0,2024-01-15 00:00:00',
+        "9,NA,NA,2024-02-03 00:00:00",
+    ]
