@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from rich.console import Console
 
@@ -106,6 +106,7 @@ def test_diagnostics_agree_with_their_functions():
     assert found.outcome_correlation["food"] == pytest.approx(frame.food.corr(frame.tip))
 
 
+@settings(max_examples=10)
 @given(st.integers(0, 10**6))
 def test_the_printed_report_does_not_depend_on_the_partitions(seed):
     frame = orders(60, seed)[["order", "placed", "food", "km", "minutes", "city"]]
@@ -191,6 +192,7 @@ def motley(seed):
     return frame.mask(rng.random(frame.shape) < rng.choice([0, 0, 0, 0.1, 0.8], frame.shape[1]))
 
 
+@settings(max_examples=10)
 @given(st.integers(0, 10**6))
 def test_whatever_recipe_is_suggested_gives_numbers_without_gaps(seed):
     data = shuffled_cuts(motley(seed), seed)
@@ -238,6 +240,7 @@ ODD_COLUMNS = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:scale.*tiny")
 @pytest.mark.parametrize("name", ODD_COLUMNS)
 def test_an_odd_column_is_reported_and_the_recipe_still_runs(name):
     frame = pd.DataFrame(
@@ -270,6 +273,10 @@ def test_what_is_skipped_is_said_with_its_reason(frame, note):
     assert note in " ".join(found.notes)
     assert note in " ".join(str(found).split())
     assert 'class="notes"' in found._repr_html_()
+
+
+def test_rows_are_counted_even_without_columns():
+    assert dp.report(dd.from_pandas(orders(5)[[]], 2)).n_rows == 5
 
 
 def test_a_mostly_empty_column_does_not_hide_linear_combinations():

@@ -113,8 +113,9 @@ def survey(scanner: Scanner, cutoff: float, cuts: tuple[float, float]) -> Findin
 
 
 def _scan(scanner: Scanner, requests: Requests) -> dict[Hashable, Any]:
-    """Exactly one scan, or none if no statistic has a column."""
-    if not any(statistic.columns for statistic in requests.values()):
+    """Exactly one scan, or none if the rows are counted and no statistic has a column."""
+    is_counted = scanner.source.lengths is not None
+    if is_counted and not any(statistic.columns for statistic in requests.values()):
         return {name: {} for name in requests}
     results = scanner.scan([Tap(0, statistic) for statistic in requests.values()], [])
     return dict(zip(requests, results, strict=True))
@@ -130,7 +131,9 @@ def _has_numeric_outcome(schema: Schema) -> bool:
 
 def _histograms(schema: Schema, profiles: dict[Label, Profile]) -> Histograms:
     bins = {
-        label: Bins.between(np.array(profile.ends), MOST_BINS)
+        label: Bins.between(
+            np.array(profile.ends), MOST_BINS, schema.empty.dtype(label).kind in "iu"
+        )
         for label, profile in profiles.items()
         if profile.ends and schema.kind(label) is not Kind.BOOLEAN
     }

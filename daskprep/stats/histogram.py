@@ -20,9 +20,9 @@ class Bins(NamedTuple):
     number: int
 
     @classmethod
-    def between(cls, ends: np.ndarray, most: int) -> Bins:
+    def between(cls, ends: np.ndarray, most: int, whole: bool) -> Bins:
         low, high = on_a_line(ends).tolist()
-        if ends.dtype.kind in "iu":
+        if whole:
             # Bins that held now one whole number, now two, would draw a comb.
             width = math.ceil((high - low + 1) / most)
             return cls(low, float(width), min(most, int((high - low) // width) + 1))
