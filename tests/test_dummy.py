@@ -59,6 +59,10 @@ def test_new_data_is_matched_by_label():
     assert_rows(numbered.transform(table(6.0, nan)), [[0, 1], [nan, nan]])
 
 
+def test_bytes_are_levels_like_text():
+    assert list(dp.DummyVars().fit_transform(table(b"b", b"a"))) == ["g.a", "g.b"]
+
+
 def test_an_unseen_level_obeys_the_option():
     seen, new = table("a", "b"), table("b", "Cork")
     assert_rows(dp.DummyVars(unseen="zero").fit(seen).transform(new), [[0, 1], [0, 0]])

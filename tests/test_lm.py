@@ -50,6 +50,11 @@ def test_a_level_that_only_incomplete_rows_have_is_dropped():
     assert dp.lm("y ~ g", data, unseen="missing").predict(data).isna().tolist()[:2] == [True, False]
 
 
+def test_rows_outside_the_given_levels_are_not_dropped_silently():
+    with pytest.raises(ValueError, match="'shop' has a level not seen in fit: 'north'"):
+        dp.lm("y ~ shop", sales(), levels={"shop": ["east", "west"]})
+
+
 @pytest.mark.parametrize(
     ("formula", "scans"),
     [("y ~ x + paid + size", 1), ("y ~ shop", 2), ("y ~ town + bs(x)", 2)],

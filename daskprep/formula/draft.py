@@ -50,6 +50,8 @@ class Coding:
     def __post_init__(self) -> None:
         check_choice("unseen", self.unseen, ("error", "missing", "zero"))
         check_number("max_levels", self.max_levels, 1, whole=True)
+        for flag in "levels_only", "full_rank", "drop2nd":
+            check_choice(flag, getattr(self, flag), (False, True))
         if not isinstance(self.sep, str):
             raise ValueError(f"sep must be text, not {self.sep!r}.")
         for name, option in ("contrasts", self.contrasts), ("levels", self.levels):

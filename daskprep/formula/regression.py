@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
 from typing import Any, Self
 
@@ -56,14 +56,9 @@ class _DesignQR(Statistic[Factor]):
 
     @classmethod
     def of(cls, design: Design, response: Variable) -> Self:
-        # A level that only incomplete rows have is unseen, and those rows go anyway.
-        lenient = tuple(
-            replace(v, unseen="missing") if isinstance(v, FactorVariable) else v
-            for v in design.variables
-        )
         reads = tuple(dict.fromkeys(design.reads + response.reads))
         qr = TallQR((*design.writes, Placeholder.OUTCOME))
-        return cls(reads, replace(design, variables=lenient), response, qr)
+        return cls(reads, design, response, qr)
 
     @property
     def nbytes(self) -> int:
@@ -77,12 +72,13 @@ class _DesignQR(Statistic[Factor]):
         variables = (*self.design.variables, self.response)
         values = values_of(variables, block)
         complete = values.complete(values.labels)
+        rows = block if complete.all() else block.take(complete)
         # Checked here because in a product infinity can turn into NaN, and pass for a gap.
         numeric = [v for v in variables if not isinstance(v, FactorVariable)]
-        is_infinite = (np.isinf(v.numbers(block)).any(where=complete) for v in numeric)
+        is_infinite = (np.isinf(v.numbers(rows)).any() for v in numeric)
         refuse_infinite([v.label for v in numeric], is_infinite, "lm")
-        response = np.where(complete, self.response.numbers(block), np.nan)
-        return self.qr.chunk(self.design.apply(block).assign({Placeholder.OUTCOME: response}))
+        matrix = self.design.apply(rows).assign({Placeholder.OUTCOME: self.response.numbers(rows)})
+        return self.qr.chunk(matrix)._replace(n_rows=block.n_rows)
 
     def merge(self, states: Sequence[Factor]) -> Factor:
         return self.qr.merge(states)

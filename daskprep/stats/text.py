@@ -24,7 +24,9 @@ def label_of(value: Any) -> str:
     if isinstance(value, np.datetime64 | pd.Timestamp):
         # In UTC, as dates are counted.
         return str(pd.Timestamp(pd.Timestamp(value).to_datetime64())).removesuffix(" 00:00:00")
-    return str(value)
+    if isinstance(value, np.timedelta64):
+        return str(pd.Timedelta(value))
+    return value.decode() if isinstance(value, bytes) else str(value)
 
 
 def as_text(column: Column) -> pa.LargeStringArray:
