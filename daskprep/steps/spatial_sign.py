@@ -35,8 +35,8 @@ class UnitRows(Transform):
             gappy = np.flatnonzero(np.isnan(squares))
             squares[gappy] = np.nansum(tile[:, gappy] ** 2, axis=0)
             norms = np.sqrt(squares)
+            norms[norms <= np.finfo(float).eps] = np.inf  # makes zeros, and leaves gaps
             np.divide(tile, norms, out=signs[:, rows])
-            signs[:, rows][:, norms <= np.finfo(float).eps] = 0
         return block.assign(dict(zip(self.columns, signs, strict=True)))
 
     def describe(self) -> list[tuple[str, str]]:
