@@ -106,9 +106,18 @@ def test_csv_flags_reach_the_reader_and_csv_can_be_written():
     np.testing.assert_array_equal(pd.read_csv("out.csv").x, [-1, np.nan, 1])
 
 
-def test_a_csv_message_names_the_flag_that_settles_it():
-    Path("in.csv").write_bytes("café,x\n1,2\n".encode("cp1252"))
-    assert "--encoding" in run("fit in.csv --method center --save m.prep").stderr
+@pytest.mark.parametrize(
+    ("content", "advice"),
+    [
+        ("café,x\n1,2\n", ["--encoding 'cp1252'"]),
+        ("x,y\n" + "1,2\n" * 200 + "?,3\n", ["--na-values 'NA','?'", "--type 'x'='str'"]),
+    ],
+    ids=["encoding", "stray text"],
+)
+def test_a_csv_message_names_the_flag_that_settles_it(content, advice):
+    Path("in.csv").write_bytes(content.encode("cp1252"))
+    message = run("fit in.csv --method center --save m.prep").stderr
+    assert all(flag in message for flag in advice), message
 
 
 def test_overwrite_replaces_a_model_and_an_output():

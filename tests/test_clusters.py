@@ -22,6 +22,7 @@ from tests.helpers import cut
 
 CONFIGS = Path(__file__).parents[1] / "cluster_configs"
 CARS = pd.DataFrame({"age": [1.0, 2.0, 6.0], "doors": [4, 4, 4]})
+NOT_INSTALLED = "raise ModuleNotFoundError('No module named daskprep', name='daskprep')"
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
 
@@ -147,7 +148,7 @@ def test_a_tls_scheduler_admits_only_its_own_certificates(tmp_path):
 
 
 def test_any_client_is_told_which_workers_lack_daskprep_or_have_another_version(tmp_path):
-    missing = other_daskprep(tmp_path / "missing", "raise ModuleNotFoundError('daskprep')")
+    missing = other_daskprep(tmp_path / "missing", NOT_INSTALLED)
     older = other_daskprep(tmp_path / "older", "__version__ = '0.0.1'")
     with scheduler(tmp_path) as address, Client(address) as client:
         # Workers that join after a check that passed are still checked.
@@ -156,22 +157,22 @@ def test_any_client_is_told_which_workers_lack_daskprep_or_have_another_version(
             client.wait_for_workers(2, timeout=60)
             with pytest.raises(ImportError) as error:
                 dp.near_zero_var(cut(CARS, [1]))
-    assert "missing or not importable on 1 worker (tcp://127.0.0.1:" in str(error.value)
+    assert "not installed on 1 worker (tcp://127.0.0.1:" in str(error.value)
     assert "version 0.0.1 on 1 worker" in str(error.value)
     assert "on the scheduler," not in str(error.value)
 
 
 def test_a_scheduler_without_daskprep_is_named(tmp_path):
-    missing = other_daskprep(tmp_path / "missing", "raise ModuleNotFoundError('daskprep')")
+    missing = other_daskprep(tmp_path / "missing", NOT_INSTALLED)
     with (
         scheduler(tmp_path, first_on_path=missing) as address,
         Client(address),
-        pytest.raises(ImportError, match="missing or not importable on the scheduler"),
+        pytest.raises(ImportError, match="not installed on the scheduler"),
     ):
         dp.near_zero_var(cut(CARS, [1]))
 
 
 def test_the_same_workers_are_asked_their_version_once(client, monkeypatch):
     check_workers(client)
-    monkeypatch.setattr(client, "get_versions", lambda **_: pytest.fail("asked again"))
+    monkeypatch.setattr(client, "run", lambda *_, **__: pytest.fail("asked again"))
     check_workers(client)

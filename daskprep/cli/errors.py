@@ -87,18 +87,22 @@ def _explain(error: Exception) -> str:
 
 def _with_flags(message: str, ctx: click.Context) -> str:
     """Reword the library's ``overwrite=True`` as ``--overwrite``, and so on."""
+    message = re.sub(r"dtype=\{[^}]*CategoricalDtype[^}]*\}, or ", "", message)
     message = re.sub(r"\bdtype=\{(.+?): (.+?)\}", r"--type \1=\2", message)
     for option in ctx.command.params:
-        if not isinstance(option, click.Option):
-            continue
-        name, flag = option.name, option.opts[0]
-        if option.is_flag:
-            message = re.sub(rf"\b{name}=True\b", flag, message)
-            for negative in option.secondary_opts:
-                message = re.sub(rf"\b{name}=False\b", negative, message)
-        else:
-            message = message.replace(f" {name}=[...]", f" {flag}")
-            message = re.sub(rf"(?<= ){name}=(?=\S)", f"{flag} ", message)
-        if ctx.params.get(name or "") is not None:
-            message = re.sub(rf"^{name}(?= must | cannot )", flag, message)
+        if isinstance(option, click.Option):
+            message = _with_flag(message, option)
+            if ctx.params.get(option.name or "") is not None:
+                message = re.sub(rf"^{option.name}(?= must | cannot )", option.opts[0], message)
     return printable(message)
+
+
+def _with_flag(message: str, option: click.Option) -> str:
+    keyword, flag = rf"(?<= ){option.name}=", option.opts[0]
+    if option.is_flag:
+        for value, spelling in zip(("True", "False"), [flag, *option.secondary_opts], strict=False):
+            message = re.sub(keyword + value, spelling, message)
+        return message
+    message = re.sub(keyword + r"\[\.\.\.\]", flag, message)
+    message = re.sub(keyword + r"\[(.*?)\]", lambda m: f"{flag} {m[1].replace(', ', ',')}", message)
+    return re.sub(keyword + r"(?=\S)", f"{flag} ", message)
