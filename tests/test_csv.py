@@ -43,6 +43,7 @@ def small_blocks(monkeypatch):
     """So that a file of a few hundred rows has a first block and a last."""
     monkeypatch.setattr(rows, "BLOCK_CHARS", 256)
     monkeypatch.setattr(rows, "_SAMPLE_CHARS", 64)
+    monkeypatch.setattr(rows, "_MOST_BLOCKS", 2)
     monkeypatch.setattr(convert, "FILE_BYTES", 1024)
 
 
@@ -137,7 +138,7 @@ def test_dates_that_could_be_either_way_round_need_a_format():
 @pytest.mark.parametrize("mark", ".,")
 def test_a_mark_that_could_be_decimal_or_thousands_is_not_guessed(mark):
     content, other = f"k;x\na;1{mark}250\nb;7\n", ".,".replace(mark, "")
-    with pytest.raises(ValueError, match="could mark decimals or thousands.*decimal="):
+    with pytest.raises(ValueError, match=r"could mark decimals or thousands.*decimal="):
         read(content)
     assert read(content, decimal=mark).x.tolist() == [1.25, 7]
     assert read(content, decimal=other).x.tolist() == [1250, 7]
@@ -205,6 +206,12 @@ def test_a_fault_deep_in_a_file_is_reported_and_leaves_no_copy(last, cause):
     with pytest.raises(ValueError, match=cause):
         read(b"a,b\n" + b"1,2\n" * 5000 + last + b"1,2\n" * 5000, temp_dir="scratch")
     assert os.listdir("scratch") == []
+
+
+def test_row_names_from_r_do_not_shift_the_columns():
+    table = read('"x"\t"g"\n"a"\t1.5\t"u"\n"b"\tNA\t"NA"\n')
+    expected = pd.DataFrame({"column_1": ["a", "b"], "x": [1.5, None], "g": ["u", "NA"]})
+    assert_frame_equal(table, expected)
 
 
 def test_a_row_of_totals_is_kept_and_pointed_out():

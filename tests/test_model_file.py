@@ -64,6 +64,12 @@ def test_a_model_is_replaced_only_with_overwrite_and_a_folder_never(path):
     assert list(path.parent.iterdir()) == [path]
 
 
+@pytest.mark.parametrize("columns", [{"a"}, {"a": 0}.keys()])
+def test_columns_given_as_a_set_are_saved(columns, path):
+    dp.PreProcess({"center": [1], "remove": columns}).fit(TABLE).save(path, overwrite=True)
+    assert "a" not in dp.load(path).transform(TABLE)
+
+
 def test_a_model_can_live_at_a_url():
     FIT.save("memory://models/one", overwrite=True)
     assert repr(dp.load("memory://models/one")) == repr(FIT)
@@ -117,5 +123,5 @@ def test_contents_that_save_never_writes_are_refused(path, members):
 
 
 def test_an_absent_file_is_named(tmp_path):
-    with pytest.raises(FileNotFoundError, match="no model file at .*nothing"):
+    with pytest.raises(FileNotFoundError, match=r"no model file at .*nothing"):
         dp.load(tmp_path / "nothing")

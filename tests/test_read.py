@@ -16,6 +16,7 @@ from pandas.testing import assert_frame_equal
 import daskprep as dp
 from daskprep.engine.inputs import open_source
 from daskprep.io import parquet_reader, parts
+from daskprep.table import to_frame
 
 
 @pytest.fixture(autouse=True)
@@ -39,7 +40,7 @@ def rows(frame):
         assert part.index.names == dd.utils.make_meta(frame).index.names
     scanned = open_source(frame).partitions(set(frame.columns)).items
     for part, blocks in zip(partitions, scanned, strict=True):
-        assert_frame_equal(pd.concat([block.to_frame() for block in blocks()]), part)
+        assert_frame_equal(pd.concat([to_frame(block) for block in blocks()]), part)
     return frame.compute()
 
 
@@ -96,6 +97,22 @@ def test_brackets_in_a_name_are_not_a_pattern():
     assert len(dp.read(files({"x": [1]}, folder="sales [2024]"))) == 1
 
 
+def test_linked_files_and_folders_are_read_and_a_loop_is_refused():
+    files({"x": [0]})
+    files({"x": [1]}, folder="other")
+    os.symlink("../other", "data/q")
+    os.symlink("../other/p0.parquet", "data/r.parquet")
+    assert dp.read("data").compute().x.tolist() == [0, 1, 1]
+    os.symlink("../data", "other/back")
+    with pytest.raises(ValueError, match="link to a folder above it"):
+        dp.read("data")
+
+
+def test_categories_that_grow_within_a_row_group_are_all_found():
+    chunks = [pa.array(values).dictionary_encode() for values in (["b", "a"], ["c", "a"])]
+    assert rows(dp.read(files({"g": pa.chunked_array(chunks)}))).g.tolist() == list("baca")
+
+
 def test_a_url_is_read_through_fsspec(tmp_path):
     fsspec.filesystem("memory").put(files(mixed()), f"/{tmp_path.name}", recursive=True)
     assert_frame_equal(rows(dp.read(f"memory://{tmp_path.name}")), mixed())
@@ -145,7 +162,7 @@ def test_a_missing_column_is_refused_by_file_and_column():
     with pytest.raises(ValueError, match=r"p1.parquet has no column 'y'"):
         dp.read("data")
     assert rows(dp.read("data", columns=["x"])).x.tolist() == [1, 3]
-    with pytest.raises(ValueError, match="no column 'X'. Did you mean 'x'"):
+    with pytest.raises(ValueError, match=r"no column 'X'. Did you mean 'x'"):
         dp.read("data", columns=["X"])
 
 

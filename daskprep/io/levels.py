@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
@@ -61,11 +62,14 @@ def _levels(
     unlisted = [name for name in names if name not in listed]
     if not names:
         return
+    # pandas gives the whole list at once. From other writers it may grow to the end of a row group.
+    is_pandas = all(name in footer.layout.hints for name in listed)
     with open_parquet(filesystem, footer.file.path, stream=True) as parquet:
         for number, group in enumerate(footer.row_groups):
             if listed and group.n_rows:
-                first = next(parquet.iter_batches(1, [number], listed, use_threads=False))
-                yield from ((name, first[name].dictionary, True) for name in listed)
+                batches = parquet.iter_batches(1 if is_pandas else 2**20, [number], listed)
+                last = next(batches) if is_pandas else deque(batches, 1)[0]
+                yield from ((name, last[name].dictionary, True) for name in listed)
         for batch in parquet.iter_batches(columns=unlisted) if unlisted else ():
             yield from ((name, pc.unique(batch[name]).drop_null(), False) for name in unlisted)
 

@@ -10,7 +10,7 @@ import json
 import math
 import os
 import zipfile
-from collections.abc import Mapping
+from collections.abc import KeysView, Mapping, Set
 from importlib.metadata import version
 from typing import Any
 
@@ -50,8 +50,10 @@ class _Encoder:
                 return value
             case float():
                 return value if math.isfinite(value) else {"float": str(value)}
-            case list() | range() | pd.Index() | pd.Series():
+            case list() | range() | KeysView() | pd.Index() | pd.Series():
                 return [self.encode(item, where) for item in value]
+            case Set():
+                return self.encode(sorted(value, key=repr), where)
             case tuple():
                 return {"tuple": self.encode(list(value), where)}
             case Mapping():

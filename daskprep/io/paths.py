@@ -8,6 +8,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import unquote
 
@@ -117,7 +118,14 @@ def _data_files(filesystem: Any, folder: str, root: str) -> list[File]:
     visible = [path for path in entries if not _is_hidden(path, folder)]
     tables = [path for path in visible if suffix(path) in PARQUET_SUFFIXES + CSV_SUFFIXES]
     tables = tables or [path for path in visible if not suffix(path)]
-    return [describe(path, entries[path], root) for path in tables]
+    # find does not follow a link to a folder.
+    linked = [path for path in visible if entries[path].get("islink") and os.path.isdir(path)]
+    files = [describe(path, entries[path], root) for path in tables if path not in linked]
+    for link in linked:
+        if os.path.realpath(link) in map(os.path.realpath, PurePath(link).parents):
+            raise ValueError(f"{plain(link)} is a link to a folder above it. Remove it.")
+        files += _data_files(filesystem, link, root)
+    return files
 
 
 def _check_complete(folder: str, is_marked: bool) -> None:

@@ -160,12 +160,11 @@ class _Conversion:
     ) -> Iterator[pa.RecordBatch]:
         parsers, last = list(self.parsers.values()), None
         for batch in batches:
-            if batch.num_rows:
-                cells = [batch[parser.name] for parser in parsers]
-                arrays = pool.map(ColumnParser.parse, parsers, cells, [place] * len(cells))
-                yield pa.record_batch(list(arrays), list(self.parsers))
-                place = place._replace(row=place.row + batch.num_rows)
-                last = batch.column(0)[-1].as_py()
+            cells = [batch[parser.name] for parser in parsers]
+            arrays = pool.map(ColumnParser.parse, parsers, cells, [place] * len(cells))
+            yield pa.record_batch(list(arrays), list(self.parsers))
+            place = place._replace(row=place.row + batch.num_rows)
+            last = batch.column(0)[-1].as_py()
         if not place.row:
             yield pa.record_batch([pa.nulls(0)] * len(parsers), list(self.parsers))
         if last and _TOTAL.fullmatch(last):

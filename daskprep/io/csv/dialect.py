@@ -63,6 +63,8 @@ def sniff(lines: list[str], file: File, options: CsvOptions) -> Dialect:
     filled = [row for row in rows if row.filled]
     if not filled:
         raise ValueError(f"{file} is empty: it has no header and no rows.")
+    if options.header is not False:
+        filled[0] = _with_row_names(filled[0], filled[1:])
     is_placed = options.skip_rows is not None or options.header is False
     header = filled[0] if is_placed else _find_header(filled, file, sep)
     if len(header.cells) == 1 and options.sep is None:
@@ -130,6 +132,16 @@ def _rows(lines: list[str], sep: str) -> list[_Row]:
         # A cell too long for this module; Arrow reads it, and the rows so far will do here.
         pass
     return rows
+
+
+def _with_row_names(first: _Row, rest: list[_Row]) -> _Row:
+    """R's ``write.table`` quotes its header, and leaves the column of row names out of it."""
+    is_short = {(len(row.cells), row.is_quoted[0]) for row in rest} == {
+        (len(first.cells) + 1, True)
+    }
+    if not (is_short and all(first.is_quoted) and any(row.values for row in rest[:1])):
+        return first
+    return first._replace(cells=["", *first.cells], is_quoted=[True, *first.is_quoted])
 
 
 def _find_header(rows: list[_Row], file: File, sep: str) -> _Row:

@@ -21,10 +21,11 @@ from daskprep.io.csv.options import CsvOptions
 from daskprep.io.paths import File, compression
 from daskprep.wording import counted, plain
 
-BLOCK_CHARS = 2**22
+BLOCK_CHARS = 2**21
 """Also the longest row."""
 _SAMPLE_CHARS, _SAMPLE_LINES = 2**16, 20
 _BATCH_CELLS = 2**18
+_MOST_BLOCKS, _ENOUGH_ROWS = 12, 8192
 # Fed in as a last row. If it does not come out as one, an open quote has swallowed it.
 _END = "\x1eend of file\x1e"
 
@@ -45,7 +46,7 @@ def open_rows(
         parse = _parse_spaced if dialect.spaced else _parse
         batches = parse(rest, text, dialect, file, options)
         try:
-            yield dialect, (_without_empty_rows(batch, dialect) for batch in batches)
+            yield dialect, _lengthened(_without_empty_rows(batch, dialect) for batch in batches)
         finally:
             batches.close()
 
@@ -179,6 +180,22 @@ def _parse_spaced(
     except csv.Error:
         pass
     raise _unclosed(file)
+
+
+def _lengthened(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """A block of a wide table has too few rows to be worth a call for each column."""
+    held: list[pa.RecordBatch] = []
+    for batch in filter(len, batches):
+        held.append(batch)
+        if len(held) == _MOST_BLOCKS or sum(map(len, held)) >= _ENOUGH_ROWS:
+            yield _one(held)
+            held = []
+    if held:
+        yield _one(held)
+
+
+def _one(batches: list[pa.RecordBatch]) -> pa.RecordBatch:
+    return pa.Table.from_batches(batches).combine_chunks().to_batches()[0]
 
 
 def _without_empty_rows(batch: pa.RecordBatch, dialect: Dialect) -> pa.RecordBatch:
