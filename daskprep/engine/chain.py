@@ -28,6 +28,15 @@ class Chain:
             needed = needed.union(wanted.get(depth, ()))
         return cls(frozenset(needed), tuple(reversed(links)))
 
+    def codable(self, kept: Iterable[Label] = ()) -> set[Label]:
+        """The inputs that could be read as categoricals without changing any result.
+
+        Statistics take either. ``kept`` are the columns that will be handed to the user.
+        """
+        used = [transform for transform, _ in self.links if transform is not None]
+        passing = set(kept).difference(*(t.writes for t in used if t.takes_codes))
+        return set(self.inputs).difference(passing, *(t.reads for t in used if not t.takes_codes))
+
     def blocks(self, block: Block) -> Iterator[Block]:
         """The block at each depth, starting with 0."""
         yield block

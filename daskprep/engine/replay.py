@@ -76,7 +76,9 @@ class Replay(Saveable):
         is_exclusive = any(transform.exclusive for transform in self.transforms)
         unknown = () if is_exclusive else _others(source.labels, self.inputs)
         function = partial(Replay._forward, self, unknown, None)
-        return source.map(function, self._chain.inputs.union(unknown))
+        return source.map(
+            function, self._chain.inputs.union(unknown), self._chain.codable(self.outputs)
+        )
 
     def _forward(self, unknown: Labels, relabel: Labels | None, block: Block) -> Block:
         *_, output = self._chain.blocks(_relabelled(block, relabel))

@@ -101,11 +101,16 @@ class Source(ABC):
         return False
 
     @abstractmethod
-    def partitions(self, columns: Set[Label]) -> Partitions:
-        """With at least these columns."""
+    def partitions(self, columns: Set[Label], codable: Set[Label] = frozenset()) -> Partitions:
+        """With at least these columns. Text among ``codable`` may come as categoricals."""
 
     @abstractmethod
-    def map(self, function: Callable[[Block], Block], columns: Set[Label]) -> Data:
+    def map(
+        self,
+        function: Callable[[Block], Block],
+        columns: Set[Label],
+        codable: Set[Label] = frozenset(),
+    ) -> Data:
         """A frame of the function's blocks, lazy if the input is."""
 
     @abstractmethod
@@ -131,14 +136,19 @@ class MemorySource(Source):
         self._edges = [block.n_rows * i // n_slices for i in range(n_slices + 1)]
         self.lengths = np.diff(self._edges).tolist()
 
-    def partitions(self, columns: Set[Label]) -> Partitions:
+    def partitions(self, columns: Set[Label], codable: Set[Label] = frozenset()) -> Partitions:
         block = self.block.select(label for label in self.block.labels if label in columns)
         if len(self._edges) == 2:
             return Partitions([partial(iter, [block])], in_memory=True)
         slices = map(slice, self._edges, self._edges[1:])
         return Partitions([partial(iter, [block.take(rows)]) for rows in slices], in_memory=True)
 
-    def map(self, function: Callable[[Block], Block], columns: Set[Label]) -> Data:
+    def map(
+        self,
+        function: Callable[[Block], Block],
+        columns: Set[Label],
+        codable: Set[Label] = frozenset(),
+    ) -> Data:
         return _map_block(self.block, function, self.columns_name)
 
     def to_array(self, frame: Data) -> Data:
@@ -163,15 +173,40 @@ class DaskSource(Source):
         wanted = [label for label in labels if label in columns] or labels[:1]
         return self.frame if len(wanted) == len(labels) else self.frame[wanted]
 
-    def partitions(self, columns: Set[Label]) -> Partitions:
+    def partitions(self, columns: Set[Label], codable: Set[Label] = frozenset()) -> Partitions:
         graph, keys = frame_graph(self.select(columns))
         tasks = [graph[key] for key in keys]
-        if are_self_contained(tasks):
-            return Partitions([partial(task_blocks, task) for task in tasks])
-        return Partitions([TaskRef(key) for key in keys], graph)
+        if not are_self_contained(tasks):
+            return Partitions([TaskRef(key) for key in keys], graph)
+        is_one_read = all(task.func is tasks[0].func for task in tasks)
+        if is_one_read and (reader := self._coded_reader(tasks[0].func, codable)):
+            tasks = [Task(task.key, reader, *task.args, **task.kwargs) for task in tasks]
+        return Partitions([partial(task_blocks, task) for task in tasks])
 
-    def map(self, function: Callable[[Block], Block], columns: Set[Label]) -> Data:
-        frame = self.select(columns)
+    def _coded_reader(self, function: object, codable: Set[Label]) -> BlockReader | None:
+        if not isinstance(function, BlockReader):
+            return None
+        empty = self.schema.empty.select(codable)
+        text = {c for c in empty.labels if isinstance(empty.dtype(c), pd.StringDtype)}
+        return function.coded(text) if text else None
+
+    def _coded(self, frame: dd.DataFrame, codable: Set[Label]) -> dd.DataFrame:
+        """The same rows from a reader that codes text, if the frame is nothing but a read."""
+        reader = self._coded_reader(getattr(self.frame.expr, "func", None), codable)
+        if reader is None:
+            return frame
+        graph, keys = frame_graph(frame)
+        parts, meta = [graph[key].args[0] for key in keys], dd.utils.make_meta(frame)
+        with dask.config.set({"dataframe.convert-string": False}):
+            return dd.from_map(reader, parts, meta=meta, divisions=frame.divisions, label="read")
+
+    def map(
+        self,
+        function: Callable[[Block], Block],
+        columns: Set[Label],
+        codable: Set[Label] = frozenset(),
+    ) -> Data:
+        frame = self._coded(self.select(columns), codable)
         meta = _map_frame(dd.utils.make_meta(frame), function)
         shipped = (
             dask.delayed(_Boxed(function), traverse=False)

@@ -26,6 +26,8 @@ class Transform(Saveable, ABC):
 
     exclusive: ClassVar[bool] = False
     """Whether it outputs only its own columns (and leaves the outcome to the estimator)."""
+    takes_codes: ClassVar[bool] = False
+    """Whether its output is the same for a categorical as for the text that it stands for."""
 
     @property
     @abstractmethod

@@ -54,6 +54,8 @@ class PooledLevels(_LevelTransform):
     """Those kept, which never include ``other``."""
     other: str
 
+    takes_codes = True
+
     @cached_property
     def _dtypes(self) -> dict[Label, pd.CategoricalDtype]:
         return {c: pd.CategoricalDtype([*kept, self.other]) for c, kept in self.levels.items()}

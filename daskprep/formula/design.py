@@ -30,6 +30,7 @@ class Design(Transform):
     outcome: Label | None
 
     exclusive = True
+    takes_codes = True
 
     @property
     def reads(self) -> Labels:

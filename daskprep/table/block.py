@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -221,3 +221,7 @@ class BlockReader(ABC):
     @abstractmethod
     def blocks(self, part: Any, columns: Sequence[Label]) -> Iterator[Block]:
         """The rows that ``self(part, columns=columns)`` returns, as one block or more."""
+
+    def coded(self, labels: Set[Label]) -> BlockReader:
+        """A reader that may hand over these text columns as categoricals, where that is quicker."""
+        return self
