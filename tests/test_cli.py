@@ -263,9 +263,11 @@ if __name__ == "__main__":
 
 @pytest.mark.skipif(os.name != "posix", reason="needs process groups")
 @pytest.mark.parametrize(
-    ("send", "number"), [("killpg", "SIGINT"), ("kill", "SIGTERM")], ids=["ctrl-c", "kill"]
+    ("send", "number", "mid_write"),
+    [("killpg", "SIGINT", True), ("killpg", "SIGINT", False), ("kill", "SIGTERM", True)],
+    ids=["ctrl-c", "ctrl-c while starting", "kill"],
 )
-def test_an_interrupt_stops_the_workers_and_keeps_the_old_output(send, number):
+def test_an_interrupt_stops_the_workers_and_keeps_the_old_output(send, number, mid_write):
     succeed("apply old.prep cars.parquet out")
     Path("stalled.py").write_text(STALLED)
     before, old = set(os.listdir()), pd.read_parquet("out")
@@ -277,11 +279,12 @@ def test_an_interrupt_stops_the_workers_and_keeps_the_old_output(send, number):
         start_new_session=True,
     )
     try:
-        while not Path("started").exists():
+        # The first child is multiprocessing's resource tracker, and the second the worker.
+        children = psutil.Process(process.pid).children
+        while not (Path("started").exists() if mid_write else len(children()) == 2):
             assert process.poll() is None, process.stderr.read()
             time.sleep(0.05)
-        children = psutil.Process(process.pid).children()
-        workers = [child for child in children if child.net_connections()]
+        workers = [child for child in children() if "resource_tracker" not in str(child.cmdline())]
         getattr(os, send)(process.pid, getattr(signal, number))
         assert process.communicate(timeout=60)[1] == "\nInterrupted.\n"
         assert [worker.is_running() for worker in workers] == [False]

@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import logging
+import os
 import signal
-from contextlib import ExitStack
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from multiprocessing import resource_tracker
 from typing import Any
 
 from daskprep.clusters.kind import LOOPBACK, Kind
@@ -33,20 +37,38 @@ class Local(Kind):
         if "local_directory" in options:
             options["local_directory"] = self.path(options["local_directory"])
         dashboard_port = options.pop("dashboard_port", None)
-        cluster = LocalCluster(
-            host=LOOPBACK,
-            # The scheduler serves HTTP even without a dashboard, by default on every interface.
-            dashboard_address=f"{LOOPBACK}:{dashboard_port or 0}",
-            scheduler_kwargs={"dashboard": dashboard_port is not None},
-            # A failing task raises in the client; the workers need not print it as well.
-            silence_logs=logging.CRITICAL,
-            preload=[__name__],
-            **options,
-        )
-        return self.connect(stack, cluster)
+        with _ctrl_c_held_back():
+            cluster = LocalCluster(
+                host=LOOPBACK,
+                # The scheduler serves HTTP even without a dashboard, by default to everyone.
+                dashboard_address=f"{LOOPBACK}:{dashboard_port or 0}",
+                scheduler_kwargs={"dashboard": dashboard_port is not None},
+                # A failing task raises in the client; the workers need not print it as well.
+                silence_logs=logging.CRITICAL,
+                **options,
+            )
+            return self.connect(stack, cluster)
 
 
-def dask_setup(worker: Any) -> None:
-    """Dask calls this in each worker that preloads this module."""
-    # A terminal sends Ctrl-C to the workers too. They are the client's to stop, in good order.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+@contextmanager
+def _ctrl_c_held_back() -> Iterator[None]:
+    """Delay Ctrl-C to the end of the block, because a half-started cluster cannot be closed.
+
+    A terminal signals the workers too, but they are the client's to stop. Processes started
+    here inherit the mask, so they never hear it.
+    """
+    if os.name != "posix" or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    # Left to start with the first worker, multiprocessing's tracker would clear the mask.
+    resource_tracker.ensure_running()
+    heard: list[int] = []
+    handler = signal.signal(signal.SIGINT, lambda number, _: heard.append(number))
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        signal.signal(signal.SIGINT, handler)
+    if heard:
+        signal.raise_signal(signal.SIGINT)
