@@ -280,3 +280,31 @@ def test_a_fit_from_files_on_a_cluster_equals_one_from_pandas(client):
     frame = dp.read(files(table[:25], table[25:]))
     results = [dp.PreProcess(["zv", "center", "scale"]).fit_transform(x) for x in (frame, table)]
     assert_frame_equal(results[0].compute(), results[1])
+
+
+@pytest.mark.parametrize("n_files", [2, 70])
+def test_text_handed_over_as_codes_has_the_same_values(n_files):
+    def table(number):
+        few = np.resize([f"a{number}", None, "b"], 600)
+        return {
+            "few": np.where(np.arange(600) < 400, few, "late"),
+            "many": list(map(str, range(600))),
+        }
+
+    frame = dp.read(files(*map(table, range(n_files)), row_group_size=400))
+    task = frame.__dask_graph__()[frame.__dask_keys__()[0]]
+    plain, coded = (
+        f(*task.args, **task.kwargs) for f in (task.func, task.func.coded(frame.columns))
+    )
+    assert coded.dtypes.astype(str).tolist() == ["category", "str"]
+    assert_frame_equal(coded.astype("str"), plain)
+
+
+def test_a_level_that_is_listed_but_never_used_gets_no_dummy_when_read_as_text():
+    tables = [
+        pd.DataFrame({"g": pd.Categorical(np.resize(levels[:2], 600), levels)})
+        for levels in (["b", "a", "unused"], ["c", "a"])
+    ]
+    frame = dp.read(files(*tables))
+    expected = dp.DummyVars("~ g").fit_transform(frame.compute())
+    assert_frame_equal(dp.DummyVars("~ g").fit_transform(frame).compute(), expected)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,6 +50,16 @@ class Field(NamedTuple):
                 raise pa.ArrowInvalid(f"{stray!r} is not among its categories")
             codes.append((found.fill_null(-1) if found.null_count else found).to_numpy())
         return pd.Categorical.from_codes(np.concatenate(codes), dtype=self.dtype, validate=False)
+
+
+def as_codes(columns: Sequence[pa.ChunkedArray]) -> pd.Categorical:
+    """Dictionaries of text, end to end, with whatever categories they hold between them."""
+    kind = pa.dictionary(pa.int32(), pa.large_string())
+    chunks = [chunk.cast(kind) for column in columns for chunk in column.chunks]
+    joined = chunks[0] if len(chunks) == 1 else pa.chunked_array(chunks, kind).combine_chunks()
+    codes = joined.indices.fill_null(-1) if joined.null_count else joined.indices
+    categories = pd.Index(TEXT.__from_arrow__(joined.dictionary))
+    return pd.Categorical.from_codes(codes.to_numpy(), categories, validate=False)
 
 
 def cast(column: Any, arrow_type: pa.DataType) -> Any:

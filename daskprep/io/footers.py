@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -17,6 +18,7 @@ from daskprep.wording import plain
 
 BUFFER_BYTES = 2**18
 _REMOTE_THREADS = 16
+_CODE_BYTES = 3
 
 
 class RowGroup(NamedTuple):
@@ -58,16 +60,38 @@ NOTES_KEY = b"daskprep"
 
 
 @contextmanager
-def open_parquet(filesystem: Any, path: str, stream: bool = False) -> Iterator[pq.ParquetFile]:
-    """``stream`` holds little of the file at a time; mapped pages count as a worker's memory."""
+def open_parquet(
+    filesystem: Any, path: str, stream: bool = False, coded: Set[str] = frozenset()
+) -> Iterator[pq.ParquetFile]:
+    """``stream`` holds little of the file at a time; mapped pages count as a worker's memory.
+
+    Those of the ``coded`` columns that the file stores as codes are read as Arrow dictionaries.
+    """
     with _naming(path), _open(filesystem, path, mapped=not stream) as source:
-        yield pq.ParquetFile(
+        opened = partial(
+            pq.ParquetFile,
             source,
             buffer_size=BUFFER_BYTES if stream else 0,
             pre_buffer=not (stream or is_local(filesystem)),
             # Nanoseconds, the default, silently wrap dates such as 9999-12-31.
             coerce_int96_timestamp_unit="us",
         )
+        parquet = opened()
+        if coded and (names := _stored_as_codes(parquet.metadata, coded)):
+            parquet = opened(metadata=parquet.metadata, read_dictionary=names)
+        yield parquet
+
+
+def _stored_as_codes(metadata: pq.FileMetaData, names: Set[str]) -> list[str]:
+    """Judged by the first row group. Arrow would have to hash text that is spelled out."""
+    chunks = map(metadata.row_group(0).column, range(metadata.num_columns))
+    return [
+        chunk.path_in_schema
+        for chunk in chunks
+        if chunk.path_in_schema in names
+        and chunk.has_dictionary_page
+        and chunk.total_uncompressed_size < _CODE_BYTES * chunk.num_values
+    ]
 
 
 def _open(filesystem: Any, path: str, mapped: bool) -> Any:

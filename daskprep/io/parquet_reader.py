@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from daskprep.io.fields import Field
+from daskprep.io.fields import TEXT, Field, as_codes
 from daskprep.io.footers import open_parquet
 from daskprep.io.parts import PARTITION_BYTES, Part, Piece
 from daskprep.table import Block, BlockReader, Column, Label
@@ -36,9 +36,19 @@ class ParquetReader(BlockReader):
     token: str
     sources: tuple[str, ...]
     """Files and folders that the rows come from, other than those in the parts."""
+    coded_names: frozenset[str] = frozenset()
 
-    def __dask_tokenize__(self) -> str:
-        return self.token
+    def __dask_tokenize__(self) -> tuple[str, ...]:
+        return (self.token, *sorted(self.coded_names))
+
+    def coded(self, labels: Iterable[Label]) -> ParquetReader:
+        names = {self.names.get(label, str(label)) for label in labels}
+        text = frozenset(name for name in names if self.fields.get(name, FLOATS).dtype == TEXT)
+        return replace(self, coded_names=text) if text else self
+
+    def _open(self, piece: Piece) -> Any:
+        stream = piece.n_bytes > PARTITION_BYTES
+        return open_parquet(self.filesystem, piece.path, stream, self.coded_names)
 
     def __call__(self, part: Part, columns: Sequence[Label]) -> pd.DataFrame:
         block = self._whole(part.pieces, columns)
@@ -52,7 +62,7 @@ class ParquetReader(BlockReader):
             yield self._whole(part.pieces, columns)
             return
         for piece in part.pieces:
-            with open_parquet(self.filesystem, piece.path, stream=True) as parquet:
+            with self._open(piece) as parquet:
                 names = self._stored(parquet, piece, columns)
                 share = max(len(names), 1) / parquet.metadata.num_columns
                 length = max(1, int(len(piece.rows) * BATCH_BYTES / (piece.n_bytes * share)))
@@ -65,7 +75,7 @@ class ParquetReader(BlockReader):
     def _whole(self, pieces: Sequence[Piece], columns: Sequence[Label]) -> Block:
         tables = []
         for piece in pieces:
-            with open_parquet(self.filesystem, piece.path, piece.n_bytes > PARTITION_BYTES) as file:
+            with self._open(piece) as file:
                 names = self._stored(file, piece, columns)
                 tables.append(file.read_row_groups(piece.groups, names, use_threads=False))
         return self._block(pieces, tables, columns)
@@ -97,6 +107,10 @@ class ParquetReader(BlockReader):
     def _column(
         self, name: str, pieces: Sequence[Piece], stored: Sequence[dict[str, pa.ChunkedArray]]
     ) -> Column:
+        if name in self.coded_names and stored:
+            found = [own[name] for own in stored if name in own]
+            if len(found) == len(stored) and all(pa.types.is_dictionary(x.type) for x in found):
+                return as_codes(found)
         field = self.fields.get(name, FLOATS)
         decoded = []
         for piece, own in zip(pieces, stored, strict=True):
