@@ -145,7 +145,8 @@ def _evident(q: Question, ours: Answer, theirs: Answer) -> str | None:
         return SAME
     if "error" in ours and "error" in theirs:
         return BOTH_REFUSE
-    if "error" in ours and q.call == "classDist" and _has_singular_class(q):
+    is_plain_class_dist = q.call == "classDist" and not q.options.get("pca")
+    if "error" in ours and is_plain_class_dist and _has_singular_class(q):
         return "a singular class is refused"
     if theirs.get("error", [""])[0] in ONE_COLUMN_ERRORS and "PC2" not in ours:
         return "one column is enough"

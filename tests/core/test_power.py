@@ -48,7 +48,7 @@ def test_box_cox_picks_the_best_lambda_of_its_grid(n_rows):
     for label, values in frame.items():
         logs = np.log(values.dropna().to_numpy())
         # At a geometric mean of 1 the likelihood is the variance alone.
-        best = min(grid, key=lambda p, x=np.exp(logs - logs.mean()): special.boxcox(x, p).var())
+        best = grid[special.boxcox(np.exp(logs - logs.mean()), grid[:, None]).var(axis=1).argmin()]
         assert fit.lambdas_[label] == best
         np.testing.assert_allclose(result[label], stats.boxcox(values, best), rtol=1e-9)
 
