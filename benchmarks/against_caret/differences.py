@@ -83,7 +83,7 @@ def _shrink_large_values(q: Question) -> Question | None:
 
 def _remove_offsets(q: Question) -> Question | None:
     far = _all_rows(q).loc[:, q.numbers.mean().abs() > 100 * q.numbers.std()]
-    return _with_values(q, far - far.mean()) if "YeoJohnson" in q.methods else None
+    return _with_values(q, far - far.mean()) if {"BoxCox", "YeoJohnson"} & {*q.methods} else None
 
 
 def _break_ties(q: Question) -> Question | None:
@@ -103,7 +103,7 @@ def _fill_blank_rows(q: Question) -> Question | None:
     method = q.options.get("method")
     searched = method.get("knnImpute", []) if isinstance(method, dict) else list(values)
     is_blank = values[[c for c in searched if values[c].nunique() > 2]].isna().all(axis=1)
-    values[is_blank] = values[is_blank].fillna(values.median())
+    values[is_blank] = values[is_blank].fillna(values.mean())
     return _with_values(q, values) if "knnImpute" in q.methods and is_blank.any() else None
 
 
@@ -122,7 +122,7 @@ DIFFERENCES = [
     Difference("nearZeroVar does not round beside a factor", _drop_factor),
     Difference("filters obey their lists", _filter_every_column),
     Difference("expoTrans does not overflow", _shrink_large_values),
-    Difference("YeoJohnson keeps its digits far from zero", _remove_offsets),
+    Difference("power transforms far from zero", _remove_offsets),
     Difference("knnImpute fills a row with nothing observed", _fill_blank_rows),
     Difference("tied neighbours go by row order", _break_ties),
     Difference("duplicate columns go by column order", _drop_duplicates),

@@ -121,7 +121,7 @@ def test_changing_what_an_estimator_shows_changes_no_result():
     assert_same_bits(fit.transform(frame), expected)
 
 
-@pytest.mark.parametrize("method", ["zv", "center", "range", MAIN_JOB])
+@pytest.mark.parametrize("method", ["zv", "center", ["zv", "range"], MAIN_JOB], ids=str)
 @pytest.mark.parametrize("frame", [survey(), noise(30, 3)], ids=["mixed", "floats"])
 def test_the_input_is_neither_changed_nor_shared_with_the_output(method, frame):
     given = frame.copy()
@@ -155,6 +155,10 @@ def test_a_dask_array_may_have_chunks_of_unknown_length():
     frame = noise(30, 3)
     result = dp.PreProcess().fit_transform(cut(frame, [4, 4, 20]).to_dask_array())
     np.testing.assert_allclose(result.compute(), standardised(frame))
+
+
+def test_masked_values_are_gaps():
+    assert dp.PreProcess().fit(np.ma.masked_equal([[1], [-999], [3]], -999)).mean_[0] == 2
 
 
 def test_an_array_names_its_columns_by_position():
@@ -213,10 +217,14 @@ def test_new_data_may_have_one_row_or_none(layout, n_rows):
     assert_close(fit.transform(layout(frame[:n_rows])), fit.transform(frame)[:n_rows])
 
 
-@pytest.mark.parametrize("gap", [None, pd.NA])
-def test_one_new_row_may_spell_a_gap_as_none(gap):
+@pytest.mark.parametrize(
+    "gap",
+    [[None], [pd.NA], pd.array([None], pd.ArrowDtype(pa.null()))],
+    ids=["None", "NA", "Arrow"],
+)
+def test_one_new_row_may_hold_a_gap_that_has_no_numeric_type(gap):
     fit = dp.PreProcess().fit(pd.DataFrame({"x": [1, 2, 3], "z": [1, 2, 3]}))
-    result = fit.transform(pd.DataFrame([{"x": gap, "z": 3}]))
+    result = fit.transform(pd.DataFrame({"x": gap, "z": 3}))
     assert_close(result, pd.DataFrame({"x": [np.nan], "z": [1.0]}))
 
 

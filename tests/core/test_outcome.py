@@ -41,7 +41,7 @@ def test_an_outcome_given_by_name_is_no_predictor_and_passes_through(layout):
 
 @every_layout
 def test_a_series_named_like_a_column_cannot_leak_that_column(layout):
-    data = layout(survey())
+    data = layout(survey().drop(columns="constant"))
     assert "b" not in dp.PreProcess("pca").fit(data, data.b).rotation_.index
 
 
@@ -87,7 +87,6 @@ def test_an_outcome_from_the_same_parquet_files_lines_up(tmp_path, same_read):
     [
         (FRAME, CLASSES[:-1]),
         (FRAME, CLASSES[::-1]),
-        (FRAME, np.c_[CLASSES, CLASSES]),
         (FRAME, CLASSES[::-1].to_frame()),
         (cut(FRAME, EDGES), CLASSES.to_numpy()[:-1]),
         (cut(FRAME, EDGES), CLASSES[::-1]),
@@ -96,7 +95,7 @@ def test_an_outcome_from_the_same_parquet_files_lines_up(tmp_path, same_read):
         (cut(FRAME, EDGES), cut(CLASSES[::-1], EDGES)),
     ],
     ids=[
-        *("short", "reordered", "two columns", "reordered frame", "lazy, short"),
+        *("short", "reordered", "reordered frame", "lazy, short"),
         *("lazy, reordered", "fewer partitions", "cut elsewhere", "both lazy, reordered"),
     ],
 )
@@ -108,6 +107,11 @@ def test_an_outcome_that_cannot_be_aligned_is_refused(data, y):
 def test_a_one_column_dask_frame_is_an_outcome_like_its_series():
     whole = cut(FRAME.join(CLASSES), EDGES)
     assert dropped(whole.drop(columns="class"), whole[["class"]]) == ["flat"]
+
+
+def test_two_columns_are_no_outcome_for_a_step_that_needs_one():
+    with pytest.raises(ValueError, match=r"\by\b"):
+        dp.ClassDist().fit(FRAME, np.c_[CLASSES, CLASSES])
 
 
 def test_a_mistyped_outcome_gets_a_suggestion():

@@ -150,7 +150,7 @@ def test_blas_has_one_thread_during_scans_and_its_own_number_after_scans_that_ov
         def action(_):
             (tmp_path / f"{name} started").touch()
             wait_until((tmp_path / awaited).exists)
-            assert blas_threads() == {1}
+            (tmp_path / name).write_text(str(blas_threads()))
 
         dp.correlation(calling(action, noise(9, 2), 1), allow_parallel=False)
         (tmp_path / f"{name} ended").touch()
@@ -161,6 +161,7 @@ def test_blas_has_one_thread_during_scans_and_its_own_number_after_scans_that_ov
         scan("second", "first ended")
         first.result()
         assert blas_threads() == {2}
+    assert [(tmp_path / name).read_text() for name in ("first", "second")] == ["{1}", "{1}"]
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")

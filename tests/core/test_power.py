@@ -111,6 +111,15 @@ def test_years_timestamps_and_huge_values_do_not_overflow(method, n_rows):
     assert (result.nunique() > frame.nunique() / 2).all()
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("method", SEARCHES)
+def test_a_transform_that_would_round_a_column_to_one_value_is_skipped(method):
+    rng = np.random.default_rng(0)
+    revenue = 1e9 * (1 + rng.normal(size=3000) / 12) ** (-1 / 2.2)
+    frame = pd.DataFrame({"revenue": revenue, "seconds": 1.7e9 + rng.gamma(2, 1e6, 3000)})
+    assert (dp.PreProcess(method).fit_transform(frame).nunique() > 1000).all()
+
+
 @pytest.mark.parametrize("method", [*SEARCHES, "invHyperbolicSine"])
 def test_each_has_an_inverse(method):
     frame = skewed(300).drop(columns=["twenty orders", "outlier"]).eval("both = lognormal - 2")

@@ -35,6 +35,7 @@ def test_scikit_learns_estimator_checks_pass(estimator, check):
     check(estimator)
 
 
+@pytest.mark.filterwarnings("ignore:Columns are matched by position")
 @pytest.mark.parametrize(
     "check",
     [
