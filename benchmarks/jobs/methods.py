@@ -127,6 +127,10 @@ def distances_with_scipy(files: Files) -> np.ndarray:
     return np.column_stack(distances)
 
 
+def same_distances(ours: pd.DataFrame, theirs: np.ndarray) -> None:
+    close(ours.filter(like="dist."), theirs)  # a recipe passes the outcome through
+
+
 def there_and_back(data: Any) -> Any:
     fit = dp.PreProcess(["center", "scale"]).fit(data)
     return fit.inverse_transform(fit.transform(data))
@@ -234,6 +238,6 @@ JOBS = [
         "ClassDist",
         CLASSES,
         fit_transform("ClassDist", y="y"),
-        [Peer("SciPy", distances_with_scipy)],
+        [Peer("SciPy", distances_with_scipy, same_distances)],
     ),
 ]
