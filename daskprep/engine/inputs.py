@@ -16,9 +16,9 @@ from sklearn.utils import check_array
 
 from daskprep.engine.source import DaskSource, Data, MemorySource, Source, schema_block
 from daskprep.table import Label
-from daskprep.table.columns import column_of
+from daskprep.table.columns import column_of, kind_of
 from daskprep.table.schema import Placeholder
-from daskprep.wording import quoted, suggestion
+from daskprep.wording import quoted, suggestion, warn
 
 _WAY_OUT = "Put the outcome in the data and pass its name as y."
 
@@ -36,16 +36,21 @@ def open_source(data: Data, y: Any = None, *, series: bool = False) -> Source:
             repeated = quoted(labels[labels.duplicated()].unique())
             raise ValueError(f"More than one column is called {repeated}. Rename them.")
         if isinstance(y, pd.Series | dd.Series) and y.name is not None and y.name in labels:
+            if kind_of(y.dtype) is not kind_of(data.dtypes[y.name]):
+                warn(f"y is named {y.name!r}, so that column is the outcome. Rename y to use it.")
             y = y.name
     elif isinstance(data, da.Array | dd.Series):
         if data.ndim != 2:
             raise ValueError(f"Expected 2 dimensions, not {data.ndim}. Reshape your data.")
         labels = pd.RangeIndex(data.shape[1])
     else:
+        data = data.astype(float).filled(np.nan) if np.ma.isMaskedArray(data) else data
         data = check_array(data, ensure_all_finite=False, ensure_min_samples=0)
         labels = pd.RangeIndex(data.shape[1])
 
-    is_separate = y is not None and not pd.api.types.is_scalar(y)
+    is_separate = y is not None and not (
+        pd.api.types.is_scalar(y) or (isinstance(y, tuple) and y in labels)
+    )
     if y is not None and not is_separate and y not in labels:
         raise ValueError(f"The outcome {y!r} is not a column. {suggestion(y, labels, 'Columns')}")
     if dask.is_dask_collection(data):

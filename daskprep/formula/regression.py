@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 import pandas as pd
@@ -96,6 +96,7 @@ class LeastSquares(Transform):
     r_squared: float
 
     exclusive = True
+    takes_codes = True
 
     @classmethod
     def solve(cls, design: Design, response: Variable, factor: Factor) -> Self:
@@ -181,6 +182,9 @@ class LinearModel(Estimator):
         after = Schema(fit.apply(source.schema.empty))
         self._adopt([self], [Learned(source.schema, [fit], after, frozenset())], scanner)
         return self
+
+    def explain(self, X: Data, y: Any = None) -> NoReturn:
+        raise ValueError("lm plans each scan from the one before. n_scans_ says how many it took.")
 
     def predict(self, X: Data) -> Data:
         """A Series, lazy for Dask, with NaN where a predictor has a gap. A vector for an array."""

@@ -44,5 +44,5 @@ class MedianImpute(Method):
     def fit(self, schema: Schema, columns: Labels, *results: Any) -> Transform:
         medians = np.array([results[0][label].values[0] for label in columns])
         if empty := [c for c, median in zip(columns, medians, strict=True) if np.isnan(median)]:
-            warn(f"medianImpute: column {quoted(empty)} has no values, and is filled with 0.")
+            warn(f"medianImpute: column {quoted(empty)} has no median, and is filled with 0.")
         return MedianFill(columns, np.where(np.isnan(medians), 0, medians))

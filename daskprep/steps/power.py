@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -18,13 +19,15 @@ from daskprep.stats.quadrature import Points, Quadrature, signed_log
 from daskprep.steps.method import Method, describe_columns
 from daskprep.steps.scaling import refuse_gaps
 from daskprep.table import Floats, Label, Labels, Schema
-from daskprep.wording import listed, quoted, warn
+from daskprep.wording import listed
 
 # So small that _grow and _shrink return their input, and a power of two, so exactly.
 NO_POWER = 2.0**-100
 YEO_JOHNSON_BOUND = 3
 YEO_JOHNSON_SNAP = 0.001
 EXPONENTIAL_BOUND = 4
+# A transformed column whose range is this small beside its size has under five digits left.
+COLLAPSED = 1e-11
 
 
 def _grow(values: Floats, power: Any) -> Floats:
@@ -96,7 +99,31 @@ class PowerMap(ColumnTransform):
 
 
 @dataclass(frozen=True, eq=False)
-class BoxCoxMap(PowerMap):
+class LogPowerMap(PowerMap):
+    origins: Floats
+    """Where each column's logarithms are measured from; nearly always 0.
+
+    A negative power of a timestamp rounds to one value. Measured from its own least value, the
+    column keeps its digits, and differs from the textbook's only in shift and scale.
+    """
+
+    def with_origins(self, extents: dict[Label, Extent], log: Callable[[Floats], Floats]) -> Self:
+        origins = self.origins.copy()
+        for i, label in enumerate(self.columns):
+            ends = np.array(extents[label][:2])
+            low, high = self.forward(i, ends)
+            if high - low <= COLLAPSED * abs(high):
+                origins[i] = log(ends)[0]
+        return replace(self, origins=origins)
+
+    def describe(self) -> list[tuple[str, str]]:
+        moved = listed(compress(self.columns, self.origins))
+        note = [("", f"taken relative to the least value, to keep the digits: {moved}")]
+        return super().describe() + (note if moved else [])
+
+
+@dataclass(frozen=True, eq=False)
+class BoxCoxMap(LogPowerMap):
     fudge: float
 
     title = "BoxCox"
@@ -108,18 +135,19 @@ class BoxCoxMap(PowerMap):
         return None if 1 - self.fudge < power < 1 + self.fudge else power
 
     def forward(self, position: int, values: Floats) -> Floats:
-        power = self._power(position)
-        if power == NO_POWER:
-            return np.log(values)
-        return values if power is None else _grow(np.log(values), power)
+        if (power := self._power(position)) is None:
+            return values
+        logs = np.log(values)
+        logs -= self.origins[position]
+        return logs if power == NO_POWER else _grow(logs, power)
 
     def backward(self, position: int, values: Floats) -> Floats:
         power = self._power(position)
-        return values if power is None else np.exp(_shrink(values, power))
+        return values if power is None else np.exp(_shrink(values, power) + self.origins[position])
 
 
 @dataclass(frozen=True, eq=False)
-class YeoJohnsonMap(PowerMap):
+class YeoJohnsonMap(LogPowerMap):
     title = "YeoJohnson"
 
     def _powers(self, position: int, values: Floats) -> Any:
@@ -127,14 +155,18 @@ class YeoJohnsonMap(PowerMap):
             NO_POWER if abs(power) < YEO_JOHNSON_SNAP else power
             for power in (self.lambdas[position], self.lambdas[position] - 2)
         )
+        if origin := self.origins[position]:
+            return above if origin > 0 else below
         is_negative = values < 0
         return np.where(is_negative, below, above) if is_negative.any() else above
 
     def forward(self, position: int, values: Floats) -> Floats:
-        return _grow(signed_log(values), self._powers(position, values))
+        logs = signed_log(values)
+        logs -= self.origins[position]
+        return _grow(logs, self._powers(position, values))
 
     def backward(self, position: int, values: Floats) -> Floats:
-        logs = _shrink(values, self._powers(position, values))
+        logs = _shrink(values, self._powers(position, values)) + self.origins[position]
         return np.copysign(np.expm1(np.abs(logs)), logs)
 
 
@@ -212,13 +244,9 @@ class BoxCox(Power):
     def build(self, columns: Labels, lambdas: Floats, extents: dict[Label, Extent]) -> Transform:
         if not self.na_remove:
             refuse_gaps(tuple(c for c, extent in extents.items() if extent.has_gaps), self.title)
-        fitted = BoxCoxMap(columns, lambdas, self.fudge)
-        if flat := [c for c in columns if not np.ptp(fitted.map(c, np.array(extents[c][:2])))]:
-            warn(
-                f"BoxCox: column {quoted(flat)} is so far from zero that its transform rounds to "
-                "a constant, as it does in caret. Leave it out of BoxCox."
-            )
-        return fitted
+        return BoxCoxMap(columns, lambdas, np.zeros(len(columns)), self.fudge).with_origins(
+            extents, np.log
+        )
 
 
 @dataclass(frozen=True)
@@ -232,7 +260,9 @@ class YeoJohnson(Power):
         return power if abs(power) < bound - YEO_JOHNSON_SNAP else None
 
     def build(self, columns: Labels, lambdas: Floats, extents: dict[Label, Extent]) -> Transform:
-        return YeoJohnsonMap(columns, lambdas)
+        return YeoJohnsonMap(columns, lambdas, np.zeros(len(columns))).with_origins(
+            extents, signed_log
+        )
 
 
 @dataclass(frozen=True)

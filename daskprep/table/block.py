@@ -219,6 +219,9 @@ class BlockReader(ABC):
     """A function for ``dd.from_map`` that can also hand a scan its rows without pandas."""
 
     @abstractmethod
+    def __call__(self, part: Any, columns: Sequence[Label]) -> pd.DataFrame: ...
+
+    @abstractmethod
     def blocks(self, part: Any, columns: Sequence[Label]) -> Iterator[Block]:
         """The rows that ``self(part, columns=columns)`` returns, as one block or more."""
 

@@ -59,11 +59,14 @@ def as_numbers(column: Column, label: Label) -> Floats:
         values = column.to_numpy(dtype=np.float64, na_value=np.nan).view()
         values.flags.writeable = False  # it may be the user's memory; to_frame will copy it
         return values
-    # Booleans with gaps, and columns of nothing but gaps, reach pandas as objects.
+    # Booleans with gaps reach pandas as objects.
     if is_numpy and column.dtype.kind == "O":
         content = pd.api.types.infer_dtype(column[~pd.isna(column)])
         if content in {"empty", "boolean", "integer", "floating", "mixed-integer-float"}:
             return np.where(pd.isna(column), np.nan, column).astype(np.float64)
+    # A column of nothing but gaps can have been given any dtype.
+    if str(column.dtype) == "null[pyarrow]" or (len(column) and pd.isna(column).all()):
+        return np.full(len(column), np.nan)
     raise ValueError(
         f"Column {label!r} must be numeric here, but it holds {column.dtype} values. "
         "Convert it, for instance with to_numeric."
