@@ -99,12 +99,23 @@ def _drop_duplicates(q: Question) -> Question | None:
 
 
 def _fill_blank_rows(q: Question) -> Question | None:
-    values = _all_rows(q)
-    method = q.options.get("method")
-    searched = method.get("knnImpute", []) if isinstance(method, dict) else list(values)
-    is_blank = values[[c for c in searched if values[c].nunique() > 2]].isna().all(axis=1)
+    if "knnImpute" not in q.methods:
+        return None
+    method, values = q.options["method"], _all_rows(q)
+    if isinstance(method, list):
+        method = dict.fromkeys(method, list(values))
+    filters = {name: method[name] for name in FILTERS & {*method}}
+    left = ask_daskprep(_with_method(q, filters))
+    is_blank = values[[c for c in method["knnImpute"] if c in left]].isna().all(axis=1)
     values[is_blank] = values[is_blank].fillna(values.mean())
-    return _with_values(q, values) if "knnImpute" in q.methods and is_blank.any() else None
+    return _with_values(q, values) if is_blank.any() else None
+
+
+def _untie_outcome(q: Question) -> Question | None:
+    y = q.table.y
+    if q.call != "classDist" or y.dtype == "category" or y.is_unique:
+        return None
+    return _with_values(q, (y + np.random.default_rng(q.seed).random(len(y)) / 2).to_frame())
 
 
 class Difference(NamedTuple):
@@ -124,6 +135,7 @@ DIFFERENCES = [
     Difference("expoTrans does not overflow", _shrink_large_values),
     Difference("power transforms far from zero", _remove_offsets),
     Difference("knnImpute fills a row with nothing observed", _fill_blank_rows),
+    Difference("classDist merges tied quantiles", _untie_outcome),
     Difference("tied neighbours go by row order", _break_ties),
     Difference("duplicate columns go by column order", _drop_duplicates),
 ]
