@@ -44,7 +44,7 @@ def open_source(data: Data, y: Any = None, *, series: bool = False) -> Source:
             raise ValueError(f"Expected 2 dimensions, not {data.ndim}. Reshape your data.")
         labels = pd.RangeIndex(data.shape[1])
     else:
-        data = data.astype(float).filled(np.nan) if np.ma.isMaskedArray(data) else data
+        data = np.ma.filled(data.astype(float), np.nan) if np.ma.isMaskedArray(data) else data
         data = check_array(data, ensure_all_finite=False, ensure_min_samples=0)
         labels = pd.RangeIndex(data.shape[1])
 
