@@ -61,7 +61,7 @@ def _drop_constants(q: Question) -> Question | None:
 def _add_zv(q: Question) -> Question | None:
     method = q.options.get("method")
     applies = isinstance(method, list) and "corr" in method and "zv" not in method
-    return _with_method(q, [*method, "zv"]) if applies else None
+    return _with_method(q, [*q.methods, "zv"]) if applies else None
 
 
 def _drop_factor(q: Question) -> Question | None:
@@ -103,7 +103,7 @@ def _fill_blank_rows(q: Question) -> Question | None:
         return None
     method, values = q.options["method"], _all_rows(q)
     if isinstance(method, list):
-        method = dict.fromkeys(method, list(values))
+        method = {name: list(values) for name in method}
     filters = {name: method[name] for name in FILTERS & {*method}}
     left = ask_daskprep(_with_method(q, filters))
     is_blank = values[[c for c in method["knnImpute"] if c in left]].isna().all(axis=1)

@@ -111,13 +111,20 @@ def test_years_timestamps_and_huge_values_do_not_overflow(method, n_rows):
     assert (result.nunique() > frame.nunique() / 2).all()
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("method", SEARCHES)
-def test_a_transform_that_would_round_a_column_to_one_value_is_skipped(method):
-    rng = np.random.default_rng(0)
-    revenue = 1e9 * (1 + rng.normal(size=3000) / 12) ** (-1 / 2.2)
-    frame = pd.DataFrame({"revenue": revenue, "seconds": 1.7e9 + rng.gamma(2, 1e6, 3000)})
-    assert (dp.PreProcess(method).fit_transform(frame).nunique() > 1000).all()
+@pytest.mark.parametrize("method", ["BoxCox", "YeoJohnson"])
+def test_large_values_keep_their_digits_under_a_negative_power(method, tmp_path):
+    frame = column(1e9 * (1 + np.random.default_rng(0).normal(size=3000) / 12) ** (-1 / 1.9))
+    dp.PreProcess([method, "center", "scale"]).fit(cut(frame, [9])).save(tmp_path / "model")
+    fit = dp.load(tmp_path / "model")
+    assert fit.lambdas_["x"] < -1.5
+    shifted = frame + (method == "YeoJohnson")
+    assert_close(fit.transform(frame), standardised(-(shifted ** fit.lambdas_["x"])))
+    assert_close(fit.inverse_transform(fit.transform(frame)), frame)
+
+
+def test_box_cox_keeps_timestamps_apart():
+    frame = column(1.7e9 + np.random.default_rng(0).gamma(2, 1e6, 3000))
+    assert_close(dp.PreProcess("BoxCox").fit_transform(frame).rank(), frame.rank())
 
 
 @pytest.mark.parametrize("method", [*SEARCHES, "invHyperbolicSine"])
