@@ -56,7 +56,7 @@ class TestMedian:
         assert_close(result, pd.DataFrame({"x": [1, 2, 1.5]}))
 
     def test_a_column_with_no_values_is_filled_with_zero_and_named(self):
-        with pytest.warns(UserWarning, match="'x' has no values"):
+        with pytest.warns(UserWarning, match="'x' has no median"):
             result = dp.PreProcess("medianImpute").fit_transform(pd.DataFrame({"x": [np.nan] * 2}))
         assert result.x.tolist() == [0, 0]
 
