@@ -64,6 +64,11 @@ def _add_zv(q: Question) -> Question | None:
     return _with_method(q, [*q.methods, "zv"]) if applies else None
 
 
+def _equal_units(q: Question) -> Question | None:
+    norms = np.sqrt((q.numbers**2).sum()).replace(0, 1)
+    return _with_values(q, _all_rows(q) / norms) if q.call == "findLinearCombos" else None
+
+
 def _drop_factor(q: Question) -> Question | None:
     return _without(q, ["g"]) if q.call == "nearZeroVar" and "g" in q.table else None
 
@@ -129,6 +134,7 @@ class Difference(NamedTuple):
 DIFFERENCES = [
     Difference("corr implies zv", _add_zv, only_for_caret=True),
     Difference("gaps: the complete rows are used", _drop_incomplete_rows),
+    Difference("members of a combination are unit-free", _equal_units, only_for_caret=True),
     Difference("constant columns are skipped", _drop_constants),
     Difference("nearZeroVar does not round beside a factor", _drop_factor),
     Difference("filters obey their lists", _filter_every_column),
