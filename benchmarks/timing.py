@@ -13,8 +13,10 @@ from typing import Any, NamedTuple
 
 import dask
 import distributed
+import numpy as np
 
 from benchmarks.answers import condense
+from daskprep.engine.execute import active_client
 
 ROUNDS = 3
 # A contender that has used this long is not run again, so a slow peer runs once.
@@ -28,6 +30,13 @@ class SelfTimed(NamedTuple):
 
     answer: Any
     seconds: float
+
+
+class Held(NamedTuple):
+    """The computed partitions of a lazy answer, and that answer."""
+
+    partitions: list[Any]
+    lazy: Any
 
 
 @dataclass
@@ -56,6 +65,8 @@ class Contender:
         seconds = time.perf_counter() - start
         if isinstance(answer, SelfTimed):
             answer, seconds = answer
+        if isinstance(answer, Held):
+            answer = answer.lazy
         if not self.spent:
             self.answer = condense(answer)
         self.best, self.spent = min(self.best, seconds), self.spent + seconds
@@ -66,11 +77,18 @@ def _materialise(answer: Any) -> Any:
     parts = answer if isinstance(answer, tuple) else (answer,)
     if not all(map(dask.is_dask_collection, parts)):
         return answer
+    if not active_client():
+        # On threads persist would hash every value, on one core, which no peer is made to do.
+        return Held([dask.compute(*_pieces(part)) for part in parts], answer)
     # Optimised first, or persist loses track of the Parquet files that Dask merges.
     parts = dask.persist(*(part.optimize() for part in parts))
-    if futures := distributed.futures_of(parts):
-        distributed.wait(futures)
+    distributed.wait(distributed.futures_of(parts))
     return parts if isinstance(answer, tuple) else parts[0]
+
+
+def _pieces(lazy: Any) -> list[Any]:
+    pieces = lazy.to_delayed()
+    return pieces.ravel().tolist() if isinstance(pieces, np.ndarray) else pieces
 
 
 def race(

@@ -27,7 +27,7 @@ from daskprep.wording import counted, listed, quoted
 
 # Rounding leaves a singular matrix with eigenvalues near 1e-16 of the largest, not with zeros.
 SINGULAR = 1e-13
-TILE_CELLS = 200_000
+TILE_CELLS = 40_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,8 +54,12 @@ class ClassDistances(Transform):
     def apply(self, block: Block) -> Block:
         distances = np.empty((len(self.classes), block.n_rows))
         for rows, tile in block.tiles(self.columns, TILE_CELLS):
+            centered, white = (
+                np.empty(tile.shape),
+                np.empty((self.whitening.shape[1], tile.shape[1])),
+            )
             for i, (mean, whitening) in enumerate(zip(self.means, self.whitening, strict=True)):
-                white = whitening @ (tile - mean[:, None])
+                np.matmul(whitening, np.subtract(tile, mean[:, None], out=centered), out=white)
                 np.einsum("ij,ij->j", white, white, out=distances[i, rows])
         if self.trans is not None and block.n_rows:
             trans = np.log if isinstance(self.trans, str) else self.trans

@@ -7,7 +7,7 @@ import uuid
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 from typing import Any, TypeVar
 
 import dask
@@ -25,6 +25,8 @@ from daskprep.engine.source import Graph, frame_graph
 from daskprep.engine.workers import check_workers
 
 T = TypeVar("T")
+
+_limiting_blas = threading.Lock()
 
 
 def new_name(prefix: str) -> str:
@@ -57,40 +59,20 @@ class Executor:
             if bar is not None:
                 watched = set(milestones)
                 stack.enter_context(Callback(posttask=lambda k, *_: bar.update(k in watched)))
-            stack.enter_context(_one_blas_thread)
+            # Tasks already fill the cores; BLAS threads on top of them only contend. The limit is
+            # process-wide, so of scans that overlap only one may set it and put it back.
+            if _limiting_blas.acquire(blocking=False):
+                stack.callback(_limiting_blas.release)
+                stack.enter_context(_blas().limit(limits=1))
             if not self.allow_parallel:
                 return dask.get(graph, key)
             get = dask.threaded.get if self.in_memory else get_scheduler() or dask.threaded.get
             return get(graph, key)
 
 
-class _OneBlasThread:
-    """Tasks already fill the cores; BLAS threads on top of them only contend.
-
-    The limit is process-wide, so of scans that overlap the first sets it and the last lifts it.
-    """
-
-    def __init__(self) -> None:
-        self._lock, self._n_scans, self._undo = threading.Lock(), 0, ExitStack()
-
-    @cached_property
-    def _pools(self) -> ThreadpoolController:
-        return ThreadpoolController().select(user_api="blas")
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._n_scans:
-                self._undo.enter_context(self._pools.limit(limits=1))
-            self._n_scans += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._n_scans -= 1
-            if not self._n_scans:
-                self._undo.close()
-
-
-_one_blas_thread = _OneBlasThread()
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
 
 
 def _run_on_cluster(

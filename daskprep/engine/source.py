@@ -18,6 +18,7 @@ from dask.dataframe.utils import has_known_categories
 from dask.task_spec import Task, TaskRef
 
 from daskprep.table import Block, BlockReader, Column, Label, Labels, Schema, from_frame, to_frame
+from daskprep.table.frames import map_frame
 from daskprep.table.schema import Placeholder
 
 Graph: TypeAlias = dict[Any, Any]
@@ -124,10 +125,8 @@ class MemorySource(Source):
     ) -> None:
         """``y`` holds the values of an outcome that is not in the table."""
         self.is_array = isinstance(table, np.ndarray)
-        if isinstance(table, np.ndarray):
-            block, self.columns_name = Block(dict(enumerate(table.T)), len(table)), None
-        else:
-            block, self.columns_name = from_frame(table), table.columns.name
+        self._table = table
+        block = Block(dict(enumerate(table.T)), len(table)) if self.is_array else from_frame(table)
         self.block = block = block if y is None else block.assign({outcome: y})
         empty = Block({label: block[label][:0] for label in block.labels}, 0)
         self.schema = Schema(empty, outcome)
@@ -149,7 +148,10 @@ class MemorySource(Source):
         columns: Set[Label],
         codable: Set[Label] = frozenset(),
     ) -> Data:
-        return _map_block(self.block, function, self.columns_name)
+        with np.errstate(all="ignore"):
+            if self.is_array:
+                return to_frame(function(self.block), self.block)
+            return map_frame(self._table, self.block, function)
 
     def to_array(self, frame: Data) -> Data:
         array = frame.to_numpy()
@@ -226,13 +228,7 @@ class _Boxed:
     function: Callable[[Block], Block]
 
 
+@np.errstate(all="ignore")
 def _map_frame(frame: pd.DataFrame, function: Callable[[Block], Block] | _Boxed) -> pd.DataFrame:
     function = function.function if isinstance(function, _Boxed) else function
-    return _map_block(from_frame(frame), function, frame.columns.name)
-
-
-def _map_block(block: Block, function: Callable[[Block], Block], name: Label) -> pd.DataFrame:
-    with np.errstate(all="ignore"):
-        frame = to_frame(function(block), block)
-    frame.columns.name = name
-    return frame
+    return map_frame(frame, from_frame(frame), function)

@@ -44,6 +44,9 @@ def runs(ordered: np.ndarray) -> Counts:
 
 
 def count_values(column: Column, label: Label) -> Counts:
+    if isinstance(column, np.ndarray) and column.dtype.kind == "f":
+        ordered = np.sort(column)
+        return runs(ordered[: ordered.searchsorted(np.nan)])
     values = present_values(column)
     if values is not None:
         return runs(np.sort(values))

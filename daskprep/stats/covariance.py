@@ -153,7 +153,9 @@ def _pairwise(block: Block, labels: Labels) -> Comoments:
                 _recomputed(state, block.matrix(labels, rows), spoiled) if spoiled.any() else state
             )
 
-    return reduce(Comoments.merged, tile_states())
+    state = reduce(Comoments.merged, tile_states())
+    block.note_gaps(labels, (state.spread.n < block.n_rows).tolist())
+    return state
 
 
 @dataclass(frozen=True)

@@ -114,7 +114,9 @@ class Moments(Statistic[ColumnMoments]):
     def chunk(self, block: Block) -> ColumnMoments:
         width = max(1, GROUP_CELLS // max(block.n_rows, 1))
         groups = [self.columns[i : i + width] for i in range(0, len(self.columns) or 1, width)]
-        return self.join([ColumnMoments(block.n_rows, _spread(block, group)) for group in groups])
+        state = self.join([ColumnMoments(block.n_rows, _spread(block, group)) for group in groups])
+        block.note_gaps(self.columns, (state.spread.n < block.n_rows).tolist())
+        return state
 
     def merge(self, states: Sequence[ColumnMoments]) -> ColumnMoments:
         spread = reduce(Spread.merged, (state.spread for state in states))

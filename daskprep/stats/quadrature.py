@@ -27,6 +27,8 @@ class Points(NamedTuple):
 
 
 def signed_log(values: Floats) -> Floats:
+    if not np.signbit(values).any():
+        return np.log1p(values)
     logs = np.abs(values)
     return np.copysign(np.log1p(logs, out=logs), values, out=logs)
 

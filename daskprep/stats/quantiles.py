@@ -7,6 +7,7 @@ the values below each bracket and collects those inside, so the answer is a valu
 from __future__ import annotations
 
 import math
+import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ import numpy as np
 from daskprep.stats.base import Change, ColumnMap, ColumnStatistic
 from daskprep.stats.counts import Counts, add_counts, runs
 from daskprep.table import Block, Floats, Label
+from daskprep.table.columns import as_numbers
 
 KEPT_WHOLE = 4096
 """Columns up to this long are kept as they are, and need no second scan."""
@@ -51,25 +53,37 @@ class Summary(NamedTuple):
     """Sorted values, each standing for ``weights`` rows."""
 
     values: Floats
-    weights: Floats
+    weights: Floats | float
+    """One for each value, or one for all."""
     variance: float
     """A bound on the variance of any rank estimated from it; 0 while it holds every value."""
     seed: int
 
+    @property
+    def each_weight(self) -> Floats:
+        return np.broadcast_to(self.weights, len(self.values))
+
+    @property
+    def n_rows(self) -> float:
+        is_even = isinstance(self.weights, float)
+        return float(self.weights * len(self.values) if is_even else np.sum(self.weights))
+
     def thinned(self, size: int) -> Summary:
         """Values at even ranks from a random start, which biases no rank."""
-        if len(self.values) <= max(size, KEPT_WHOLE):
+        if len(self.values) <= (size if self.variance else max(size, KEPT_WHOLE)):
             return self
-        ends = self.weights.cumsum()
-        step = ends[-1] / size
-        start = np.random.default_rng([self.seed, len(ends)]).random()
-        chosen = ends[:-1].searchsorted((np.arange(size) + start) * step, side="right")
-        variance = self.variance + step**2 / 4
-        return Summary(self.values[chosen], np.full(size, step), variance, self.seed)
+        step, start = self.n_rows / size, random.Random(f"{self.seed} {len(self.values)}").random()
+        ranks = np.arange(start, size)[:size] * step
+        if isinstance(self.weights, float):
+            chosen = (ranks / self.weights).astype(np.intp)
+        else:
+            chosen = self.weights.cumsum().searchsorted(ranks, side="right")
+        values = self.values.take(chosen, mode="clip")
+        return Summary(values, step, self.variance + step**2 / 4, self.seed)
 
     def brackets(self, probs: Sequence[float], margin: float) -> Floats:
         """Disjoint closed intervals, in order, that should hold the wanted ranks."""
-        ends = np.r_[0, self.weights.cumsum()]
+        ends = np.r_[0, self.each_weight.cumsum()]
         padded = np.r_[-np.inf, self.values, np.inf]
         targets, reach = np.unique(probs) * ends[-1], margin * math.sqrt(self.variance) + 2
         lows = padded[ends.searchsorted(targets - reach)]
@@ -94,26 +108,29 @@ class Quantiles(ColumnStatistic[Summary]):
         return Change.NONE if self.within else Change.MONOTONE
 
     def chunk_column(self, block: Block, label: Label) -> Summary:
-        values, stride = block.numbers(label), 1
+        stride = 1
         # Sampling saves most of the sorting, but widens brackets, which many would not afford.
-        if len(values) > 8 * KEPT_WHOLE and len(self.probs) * len(self.columns) <= 256:
+        if block.n_rows > 2 * KEPT_WHOLE and len(self.probs) * len(self.columns) <= 256:
             stride = max(1, 8 // len(self.probs) ** 2)
-            values = values[block.memo(("strata", stride), _one_per_stride, block, stride)]
-        values = np.sort(_inside(values, self.within))
+        column = block[label]
+        if stride > 1:
+            column = column.take(block.memo(("strata", stride), _one_per_stride, block, stride))
+        values = np.sort(_inside(as_numbers(column, label), self.within))
         values = values[: values.searchsorted(np.nan)]
         variance = (block.n_rows + stride) * (stride - 1) / 4
-        summary = Summary(values, np.full(len(values), float(stride)), variance, block.number)
+        summary = Summary(values, float(stride), variance, block.number)
         return self._thinned(summary)
 
     def merge_column(self, parts: Sequence[Summary]) -> Summary:
-        values, weights, variances, seeds = zip(*parts, strict=True)
+        values, _, variances, seeds = zip(*parts, strict=True)
+        weights = [part.each_weight for part in parts]
         merged = np.concatenate(values)
         order = np.argsort(merged)
         summary = Summary(merged[order], np.concatenate(weights)[order], sum(variances), sum(seeds))
         return self._thinned(summary)
 
     def _thinned(self, summary: Summary) -> Summary:
-        return summary.thinned(int(2 * math.sqrt(len(self.probs) * summary.weights.sum())) + 1)
+        return summary.thinned(int(2 * math.sqrt(len(self.probs) * summary.n_rows)) + 1)
 
     def finish(self, state: dict[Label, Summary]) -> Any:
         settled = {}
@@ -180,11 +197,17 @@ class _Bracketed(ColumnStatistic[Contents]):
         values = _inside(block.numbers(label), self.request.within)
         lows, highs = self.brackets[label].T
         not_under, not_over = values >= lows[0], values <= highs[-1]
-        near = np.sort(values.compress(not_under & not_over))
-        n_under = np.count_nonzero(not_over) - len(near)
+        is_near = not_under & not_over
+        n_near = np.count_nonzero(is_near)
+        n_under = np.count_nonzero(not_over) - n_near
+        # Picking most of the values out would cost more than sorting the rest along with them.
+        if n_near > len(values) // 2:
+            near, n_skipped = np.sort(values), 0
+        else:
+            near, n_skipped = np.sort(values.compress(is_near)), n_under
         starts, stops = near.searchsorted(lows), near.searchsorted(highs, side="right")
         inside = np.concatenate([near[rows] for rows in map(slice, starts, stops)])
-        below = n_under + starts - np.r_[0, (stops - starts).cumsum()[:-1]]
+        below = n_skipped + starts - np.r_[0, (stops - starts).cumsum()[:-1]]
         return Contents(int(n_under + np.count_nonzero(not_under)), below, [runs(inside)])
 
     def merge_column(self, parts: Sequence[Contents]) -> Contents:

@@ -40,7 +40,7 @@ class Sketch(NamedTuple):
     def of(cls, values: np.ndarray) -> Sketch:
         hashes = mix(keys_of(values).view(np.uint64))
         ceiling = min(ALL, ALL * SIZE // max(len(hashes), 1))
-        return cls(runs(np.sort(hashes[hashes <= np.uint64(ceiling)])).values, ceiling)
+        return cls(runs(np.sort(hashes.compress(hashes <= np.uint64(ceiling)))).values, ceiling)
 
     @classmethod
     def union(cls, sketches: Sequence[Sketch]) -> Sketch:

@@ -157,8 +157,8 @@ class YeoJohnsonMap(LogPowerMap):
         )
         if origin := self.origins[position]:
             return above if origin > 0 else below
-        is_negative = values < 0
-        return np.where(is_negative, below, above) if is_negative.any() else above
+        is_negative = np.signbit(values)
+        return np.take([above, below], is_negative, mode="clip") if is_negative.any() else above
 
     def forward(self, position: int, values: Floats) -> Floats:
         logs = signed_log(values)

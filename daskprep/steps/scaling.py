@@ -41,11 +41,14 @@ class Rescale(ColumnTransform):
 
     def forward(self, position: int, values: Floats) -> Floats:
         shift, divisor, offset = self._terms[:, position]
-        return (values - shift) / divisor + offset
+        mapped = values - shift
+        mapped /= divisor
+        return np.add(mapped, offset, out=mapped) if offset else mapped
 
     def backward(self, position: int, values: Floats) -> Floats:
         shift, divisor, offset = self._terms[:, position]
-        return (values - offset) * divisor + shift
+        restored = (values - offset if offset else values) * divisor
+        return np.add(restored, shift, out=restored)
 
     def apply(self, block: Block) -> Block:
         shifts, divisors, offsets = self._terms[:, :-1].tolist()

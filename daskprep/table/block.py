@@ -86,13 +86,24 @@ class Block:
         """The position and array of each column that is a NumPy array as it stands."""
         return ((i, c) for i, c in enumerate(self._columns.values()) if isinstance(c, np.ndarray))
 
+    def same_as(self, other: Block) -> Labels:
+        """The columns that are the very arrays of the same name in the other block."""
+        return tuple(c for c, column in self._columns.items() if other._columns.get(c) is column)
+
     def numbers(self, label: Label) -> Floats:
         """The column as float64, NaN for gaps. Read it; do not write to it."""
         return as_numbers(self[label], label)
 
     def gappy(self, labels: Iterable[Label]) -> Labels:
         """Those of the columns that have a gap."""
-        return tuple(c for c in labels if self.memo(("gaps", c), has_gaps, self[c]))
+        return tuple(c for c in labels if self.memo(("gaps", c), self._has_gaps, c))
+
+    def _has_gaps(self, label: Label) -> bool:
+        return has_gaps(self[label])
+
+    def note_gaps(self, labels: Iterable[Label], found: Iterable[bool]) -> None:
+        """Pass on what a statistic came across, to spare ``gappy`` a pass of its own."""
+        self._memo.update(zip((("gaps", label) for label in labels), found, strict=True))
 
     def complete(self, labels: Iterable[Label]) -> Mask:
         """Which rows have no gap in these columns."""

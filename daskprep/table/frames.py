@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,9 @@ from pandas.api.internals import create_dataframe_from_blocks
 
 from daskprep.table.block import FLOAT64, TILE_CELLS, Block
 from daskprep.table.columns import column_of
+
+WORTH_SHARING = 2**14
+"""Arrays of fewer values are simply copied."""
 
 
 def from_frame(frame: pd.DataFrame) -> Block:
@@ -51,27 +55,45 @@ def to_frame(block: Block, source: Block | None = None) -> pd.DataFrame:
 
 def _fresh_matrices(block: Block, source: Block) -> list[tuple[Any, list[int]]]:
     """Runs of columns that lie end to end in one new array, and their positions."""
-    borrowed = {id(array) for _, column in source.views() for array in (column, column.base)}
+    borrowed = {id(_owner(column)) for _, column in source.views()}
     runs: list[tuple[np.ndarray, int, list[int]]] = []
     seen, next_address = set(), None
     for position, column in block.views():
-        base = column.base
+        owner, address = _owner(column), column.ctypes.data
         is_plain = column.dtype.kind in "iufb" and column.flags.c_contiguous and column.size
-        if not (is_plain and isinstance(base, np.ndarray) and base.flags.owndata):
+        is_ours = (
+            isinstance(owner, np.ndarray) and owner.flags.owndata and id(owner) not in borrowed
+        )
+        if not (is_plain and is_ours and column.flags.writeable and owner.flags.forc):
             continue
-        address = column.ctypes.data
-        if (
-            id(base) in borrowed
-            or address in seen
-            or not (column.flags.writeable and base.flags.forc)
-        ):
+        # A frame of many short arrays would be slower to use than they are to copy.
+        if address in seen or owner.size < WORTH_SHARING:
             continue
-        if address != next_address or base is not runs[-1][0].base:
-            runs.append((column, address - base.ctypes.data, []))
+        if address != next_address or owner is not _owner(runs[-1][0]):
+            runs.append((column, address - owner.ctypes.data, []))
         runs[-1][2].append(position)
         seen.add(address)
         next_address = address + column.nbytes
     return [
-        (np.ndarray((len(positions), len(first)), first.dtype, first.base, offset), positions)
+        (np.ndarray((len(positions), len(first)), first.dtype, _owner(first), offset), positions)
         for first, offset, positions in runs
     ]
+
+
+def _owner(array: np.ndarray) -> Any:
+    return array if array.base is None else array.base
+
+
+def map_frame(
+    frame: pd.DataFrame, source: Block, function: Callable[[Block], Block]
+) -> pd.DataFrame:
+    """``source`` is the frame as a block. Unchanged columns are shared, under copy-on-write."""
+    block = function(source)
+    same = block.same_as(source) if len(frame) >= WORTH_SHARING else ()
+    result = to_frame(block.drop(same), source)
+    if same:
+        untouched = frame.drop(columns=frame.columns[~frame.columns.isin(same)])
+        result = pd.concat([untouched, result], axis=1).reindex(columns=pd.Index(block.labels))
+        result.index = frame.index.view()
+    result.columns.name = frame.columns.name
+    return result
