@@ -44,6 +44,7 @@ class _Rehearsal(Planner):
             self.lines.append(f"  gather  {statistic.name} of {columns}{part}")
 
     def learn(self, step: Step, results: list[Any]) -> None:
+        """Nothing is learned, so whatever the step offers counts as done."""
         self.history.append(step.outline(self.schema))
         self.schema = self.history[-1].sketch(self.schema)
         if self.lines and self.lines[-1].startswith("  learn"):

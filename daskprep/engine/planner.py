@@ -78,7 +78,11 @@ class Planner:
             self.scan([request for request in self.requests if not request.is_done])
             for i in missing:
                 results[i] = self._answer(wants[i])
-        self.learn(step, results)
+        offers = step.offers(self.schema)
+        learned = self.learn(step, results)
+        for statistic, work_out in offers.items():
+            result = learned is None or work_out(learned, *results)
+            self.requests.append(Request(statistic, len(self.history), result))
         return frozenset(label for want in wants for label in want.columns)
 
     def scan(self, requests: list[Request]) -> None:
@@ -88,10 +92,12 @@ class Planner:
         if not sum(self.scanner.source.lengths or ()):
             raise ValueError("The data has no rows, so there is nothing to learn from.")
 
-    def learn(self, step: Step, results: list[Any]) -> None:
-        for transform in as_transforms(step.learn(self.schema, *results)):
+    def learn(self, step: Step, results: list[Any]) -> Sequence[Transform] | None:
+        learned = as_transforms(step.learn(self.schema, *results))
+        for transform in learned:
             self.schema = Schema(transform.apply(self.schema.empty), self.schema.outcome)
             self.history.append(transform)
+        return learned
 
     def derive(self, want: Statistic[Any], request: Request) -> Any:
         since = self.history[request.depth :]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
@@ -163,6 +163,13 @@ class Step:
     def learn(self, schema: Schema, *results: Any) -> Transform | Sequence[Transform]:
         """From the results of ``needs``, in the same order."""
         raise NotImplementedError
+
+    def offers(self, schema: Schema) -> Mapping[Statistic[Any], Callable[..., Any]]:
+        """Statistics of its *output* that it can work out, sparing later steps a scan.
+
+        Each function is given what ``learn`` returned, then the results of ``needs``.
+        """
+        return {}
 
 
 def as_transforms(learned: Transform | Sequence[Transform]) -> Sequence[Transform]:

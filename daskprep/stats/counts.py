@@ -71,7 +71,7 @@ def add_counts(parts: Sequence[Counts]) -> Counts:
     if values.dtype == object:
         codes, distinct = pd.factorize(values)
         return Counts(distinct, np.bincount(codes, counts).astype(np.int64))
-    order = np.argsort(values, kind="stable")
+    order = np.argsort(values)
     distinct, lengths = runs(values[order])
     return Counts(distinct, np.add.reduceat(counts[order], np.cumsum(lengths) - lengths))
 

@@ -1,6 +1,6 @@
 """A few thousand weighted points that stand in for a column in any sum of a smooth function.
 
-Values are binned by their distance from the median, 64 bins to each doubling, so a narrow column
+Values are binned by their distance from the median, 128 bins to each doubling, so a narrow column
 gets narrow bins and a wide one few. A bin becomes the two Gauss points that match its count and
 first three moments. Every row counts, and a power likelihood can then be had at any lambda.
 """
@@ -17,8 +17,8 @@ from daskprep.stats.base import ColumnStatistic
 from daskprep.table import Block, Floats, Label
 
 KEPT_WHOLE = 8192
-# Of a float32, the sign, the exponent and six bits of the mantissa name the bin.
-FINE_BITS = 17
+# Of a float32, the sign, the exponent and seven bits of the mantissa name the bin.
+FINE_BITS = 16
 
 
 class Points(NamedTuple):
@@ -44,7 +44,7 @@ def _condense(values: Floats, weights: Floats | None, center: float) -> Points:
     distance -= bits.view(np.float32)
 
     counts = np.bincount(bins, weights)
-    filled = np.flatnonzero(counts)
+    filled = np.flatnonzero(counts > 0)
     n = counts[filled].astype(np.float64)
     power = distance.copy() if weights is None else distance * weights
     mean = np.bincount(bins, power)[filled] / n

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any, ClassVar, Literal, Self
@@ -14,7 +15,7 @@ from daskprep.engine.step import ColumnTransform, Transform
 from daskprep.stats.base import Change, Statistic
 from daskprep.stats.distinct import Distinct
 from daskprep.stats.extremes import Extent, Extremes
-from daskprep.stats.moments import refuse_infinite
+from daskprep.stats.moments import ColumnMoments, Moments, refuse_infinite
 from daskprep.stats.quadrature import Points, Quadrature, signed_log
 from daskprep.steps.method import Method, describe_columns
 from daskprep.steps.scaling import refuse_gaps
@@ -93,6 +94,10 @@ class PowerMap(ColumnTransform):
     title: ClassVar[str]
     change = Change.MONOTONE
 
+    @abstractmethod
+    def from_scale(self, position: int, values: Floats) -> Floats | None:
+        """``forward`` for values already on the likelihood's scale; None if it changes nothing."""
+
     def describe(self) -> list[tuple[str, str]]:
         pairs = (f"{c} {power:.3g}" for c, power in zip(self.columns, self.lambdas, strict=True))
         return [(self.title, f"lambda: {listed(pairs, 6)}" if self.columns else "no columns")]
@@ -106,6 +111,9 @@ class LogPowerMap(PowerMap):
     A negative power of a timestamp rounds to one value. Measured from its own least value, the
     column keeps its digits, and differs from the textbook's only in shift and scale.
     """
+
+    def _from_origin(self, position: int, logs: Floats) -> Floats:
+        return logs - self.origins[position] if self.origins[position] else logs
 
     def with_origins(self, extents: dict[Label, Extent], log: Callable[[Floats], Floats]) -> Self:
         origins = self.origins.copy()
@@ -134,12 +142,13 @@ class BoxCoxMap(LogPowerMap):
             return NO_POWER
         return None if 1 - self.fudge < power < 1 + self.fudge else power
 
+    def from_scale(self, position: int, values: Floats) -> Floats | None:
+        power, logs = self._power(position), self._from_origin(position, values)
+        return None if power is None else logs if power == NO_POWER else _grow(logs, power)
+
     def forward(self, position: int, values: Floats) -> Floats:
-        if (power := self._power(position)) is None:
-            return values
-        logs = np.log(values)
-        logs -= self.origins[position]
-        return logs if power == NO_POWER else _grow(logs, power)
+        mapped = self.from_scale(position, np.log(values))
+        return values if mapped is None else mapped
 
     def backward(self, position: int, values: Floats) -> Floats:
         power = self._power(position)
@@ -160,10 +169,11 @@ class YeoJohnsonMap(LogPowerMap):
         is_negative = np.signbit(values)
         return np.take([above, below], is_negative, mode="clip") if is_negative.any() else above
 
+    def from_scale(self, position: int, values: Floats) -> Floats:
+        return _grow(self._from_origin(position, values), self._powers(position, values))
+
     def forward(self, position: int, values: Floats) -> Floats:
-        logs = signed_log(values)
-        logs -= self.origins[position]
-        return _grow(logs, self._powers(position, values))
+        return self.from_scale(position, signed_log(values))
 
     def backward(self, position: int, values: Floats) -> Floats:
         logs = _shrink(values, self._powers(position, values)) + self.origins[position]
@@ -173,6 +183,9 @@ class YeoJohnsonMap(LogPowerMap):
 @dataclass(frozen=True, eq=False)
 class ExponentialMap(PowerMap):
     title = "expoTrans"
+
+    def from_scale(self, position: int, values: Floats) -> Floats:
+        return self.forward(position, values)
 
     def forward(self, position: int, values: Floats) -> Floats:
         return _grow(values, self.lambdas[position] or NO_POWER)
@@ -211,11 +224,29 @@ class Power(Method):
             Quadrature(columns, self.scale),
             Extremes(columns),
             Distinct(columns, self.num_unique),
+            Moments(columns),
         ]
+
+    def offers(self, schema: Schema) -> dict[Statistic[Any], Callable[..., Any]]:
+        columns = self.inputs(schema)
+        return {Moments(columns): self._moments_after} if columns else {}
+
+    def _moments_after(self, learned: Sequence[PowerMap], *results: Any) -> ColumnMoments:
+        """Of a transformed column, from the points that gave its likelihood: good to 1e-9."""
+        [fitted], (points, _, _, (n_rows, before)) = learned, results
+        after = before.each(np.copy)
+        for i, (label, (values, weights)) in enumerate(points.items()):
+            if label in fitted.position:
+                mapped = fitted.from_scale(fitted.position[label], values)
+                if mapped is not None:
+                    after.anchor[i] = mapped[weights.argmax()]
+                    after.offset[i] = np.average(mapped - after.anchor[i], weights=weights)
+                    after.squares[i] = weights @ (mapped - after.anchor[i] - after.offset[i]) ** 2
+        return ColumnMoments(n_rows, after)
 
     def fit(self, schema: Schema, columns: Labels, *results: Any) -> Transform:
         points: dict[Label, Points]
-        points, extents, distinct = results
+        points, extents, distinct, _ = results
         refuse_infinite(columns, (np.isinf(extents[c][:2]).any() for c in columns), self.title)
         lambdas = {}
         for label, (values, weights) in points.items():

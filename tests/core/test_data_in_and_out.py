@@ -342,3 +342,17 @@ def test_the_accessor_gives_what_the_functions_give():
         assert data.prep.find_correlation(cutoff=0.6) == dropped
         assert list(frame.columns[data.prep.find_correlation(cutoff=0.6, names=False)]) == dropped
         assert "a" not in data.prep.pre_process("center", "a").mean_
+
+
+@pytest.mark.parametrize("method", ["zv", {"center": "a"}, {"medianImpute": ["a", "b"]}])
+def test_a_long_output_can_be_written_to_without_touching_the_input(method):
+    values = np.random.default_rng(0).normal(size=(20_000, 3))
+    frame = pd.DataFrame(values, columns=list("abc")).assign(n=np.arange(20_000), text="x")
+    frame["masked"] = frame.a.astype("Float64")
+    before = frame.copy(deep=True)
+    result = dp.PreProcess(method).fit_transform(frame)
+    assert list(result) == list(frame)
+    for position in range(result.shape[1]):
+        result.iloc[0, position] = result.iloc[1, position]
+    result.index.name = "renamed"
+    pd.testing.assert_frame_equal(frame, before)

@@ -188,3 +188,24 @@ def test_the_main_job_with_yeo_johnson_and_medians_takes_at_most_three_scans(gap
     assert fit.n_scans_ == watched.scans <= 3
     before = dp.PreProcess([*MAIN_JOB[:-1], "YeoJohnson"]).fit_transform(frame)
     assert_close(fit.median_, before.select_dtypes("number").median(), 1e-6)
+
+
+@pytest.mark.parametrize("method", ["BoxCox", "YeoJohnson", "expoTrans"])
+def test_scaling_after_a_power_transform_needs_no_scan_of_its_own(method):
+    rng, n = np.random.default_rng(0), 60_000
+    data = pd.DataFrame(
+        {
+            "skewed": rng.lognormal(0, 2, n),
+            "two_sided": rng.normal(0, 30, n) + rng.exponential(50, n),
+            "sorted": np.sort(rng.gamma(2, 3, n)),
+            "gappy": np.where(rng.random(n) < 0.1, np.nan, rng.normal(50, 2, n)),
+            "flag": rng.integers(0, 2, n),
+        }
+    )
+    watched = Watched(data)
+    estimator = dp.PreProcess([method, "center", "scale"])
+    assert estimator.explain(watched.frame).n_scans == 1
+    result = estimator.fit(watched.frame).transform(data)
+    assert watched.scans == 1
+    np.testing.assert_allclose(result.mean(), 0, atol=3e-9)
+    np.testing.assert_allclose(result.std(), 1, atol=3e-9)
