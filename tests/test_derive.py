@@ -119,3 +119,29 @@ def test_save_refuses_a_function_by_name(tmp_path):
 def test_a_function_that_is_not_row_by_row_is_refused(rule, message):
     with pytest.raises(ValueError, match=f"'z'.*{message}"):
         dp.Derive({"z": rule}).fit(sales())
+
+
+@every_layout
+@pytest.mark.parametrize(
+    "rule",
+    [
+        lambda data: data.town.astype("category").cat.codes,
+        lambda data: (data.day - data.day.min()).dt.days,
+    ],
+    ids=["codes", "days since the first"],
+)
+def test_an_aggregate_that_only_the_real_rows_show_is_refused(layout, rule):
+    table = pd.DataFrame({"town": list("abcdefghij") * 4, "day": pd.date_range("2024", periods=40)})
+    with pytest.raises(ValueError, match=r"'z'.*aggregate"):
+        collect(dp.Derive({"z": rule}).fit_transform(layout(table)))
+
+
+def test_a_function_that_needs_more_than_one_row_to_run_is_not_taken_for_an_aggregate():
+    split = dp.Derive({"z": lambda data: data.name.str.split(expand=True)[1]})
+    assert split.fit_transform(pd.DataFrame({"name": ["Cher", "Ann Lee"]})).z[1] == "Lee"
+
+
+def test_a_function_sees_text_from_parquet_as_text(tmp_path):
+    dp.write(pd.DataFrame({"size": ["1", "2"] * 500}), tmp_path / "sizes")
+    derive = dp.Derive({"z": lambda data: (data["size"] + "0").astype(float)})
+    assert derive.fit_transform(dp.read(tmp_path / "sizes")).z.sum().compute() == 15_000

@@ -58,13 +58,14 @@ class RowFunction:
                 return result.dtype
         return _DTYPES.get(kind_of(result.dtype), result.dtype)
 
-    def is_row_wise(self, block: Block) -> bool:
+    def is_row_wise(self, block: Block, together: pd.Series) -> bool:
         """Whether the first and the last row get the same values on their own."""
-        together = self(block)
-        return all(
-            _are_same(together.iloc[row], self(block.take(np.array([row]))).iloc[0])
-            for row in (0, -1)
-        )
+        for row in (0, -1):
+            # A function may fail on one row, as one does that splits text and finds no second part.
+            with contextlib.suppress(Exception):
+                if not _are_same(together.iloc[row], self(block.take(np.array([row]))).iloc[0]):
+                    return False
+        return True
 
     def aggregate_error(self) -> ValueError:
         return self.error(
@@ -85,12 +86,15 @@ class _ResultDtype(Statistic[list[Any]]):
     """The first dtype that the function shows, if it shows any."""
 
     function: RowFunction
+    text: tuple[tuple[Label, pd.StringDtype], ...]
 
     name = "the result of a function"
 
     def chunk(self, block: Block) -> list[Any]:
         block = block.select(self.columns)
-        if block.n_rows and not self.function.is_row_wise(block):
+        # A scan may read text as categoricals, which the function would not take for the same.
+        block = block.assign({c: pd.array(block[c], dtype) for c, dtype in self.text})
+        if block.n_rows and not self.function.is_row_wise(block, self.function(block)):
             raise self.function.aggregate_error()
         dtype = self.function.dtype(block)
         return [] if dtype is None else [dtype]
@@ -119,6 +123,8 @@ class Called(Transform):
     def _values(self, block: Block) -> Column:
         if not block.n_rows or (result := self.function(block)).isna().all():
             return column_of(pd.Series(index=range(block.n_rows), dtype=self.dtype))
+        if not self.function.is_row_wise(block, result):
+            raise self.function.aggregate_error()
         if kind_of(result.dtype) is not kind_of(self.dtype):
             raise self.function.error(
                 f"gives {result.dtype} here, but gave {self.dtype} in fit. End it with astype"
@@ -147,8 +153,9 @@ class CallStep(Step):
         # Whatever goes wrong with invented rows says nothing about the real ones.
         with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
             rows = _invented_rows(schema)
-            dtype, is_row_wise = self.function.dtype(rows), self.function.is_row_wise(rows)
-            is_row_wise = is_row_wise and self.function.is_row_wise(_ending_in_gaps(rows))
+            dtype = self.function.dtype(rows)
+            trials = (rows, _ending_in_gaps(rows))
+            is_row_wise = all(self.function.is_row_wise(t, self.function(t)) for t in trials)
         if not is_row_wise:
             raise self.function.aggregate_error()
         return dtype
@@ -156,7 +163,9 @@ class CallStep(Step):
     def needs(self, schema: Schema) -> list[Statistic[Any]]:
         if schema.provisional or self._dtype_on_trial(schema) is not None:
             return []
-        return [_ResultDtype(schema.predictors, self.function)]
+        dtypes = ((label, schema.empty.dtype(label)) for label in schema.predictors)
+        text = tuple(pair for pair in dtypes if isinstance(pair[1], pd.StringDtype))
+        return [_ResultDtype(schema.predictors, self.function, text)]
 
     def outline(self, schema: Schema) -> Outline:
         label = self.function.label
