@@ -90,3 +90,9 @@ def test_an_array_gets_a_vector_of_predictions():
 def test_a_fit_that_cannot_be_made_is_explained(formula, message):
     with pytest.raises(ValueError, match=message):
         dp.lm(formula, sales())
+
+
+def test_a_recipe_refuses_a_linear_model_as_a_step():
+    cars = pd.DataFrame({"age": [1, 2, 3], "price": [9, 7, 4]})
+    with pytest.raises(ValueError, match="lm cannot be a step"):
+        dp.Recipe([dp.PreProcess(), dp.lm("price ~ age", cars)]).fit(cars)

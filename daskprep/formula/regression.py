@@ -183,6 +183,9 @@ class LinearModel(Estimator):
         self._adopt([self], [Learned(source.schema, [fit], after, frozenset())], scanner)
         return self
 
+    def needs(self, schema: Schema) -> NoReturn:
+        raise ValueError("lm cannot be a step of a Recipe. Fit it on the recipe's output.")
+
     def explain(self, X: Data, y: Any = None) -> NoReturn:
         raise ValueError("lm plans each scan from the one before. n_scans_ says how many it took.")
 
