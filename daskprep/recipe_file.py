@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import inspect
-import os
 import re
 from collections.abc import Mapping
 from typing import Any
 
-import fsspec
 import numpy as np
 import yaml
 
 from daskprep.estimator import Estimator
+from daskprep.io.paths import Path, locate
 from daskprep.recipe import Recipe
 from daskprep.saveable import Saveable
 from daskprep.wording import plain, quoted, suggestion
@@ -70,14 +69,14 @@ for _tag, _pattern in _NOT_TEXT.items():
         _kind.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"({_pattern})$"), None)
 
 
-def read_recipe(path: str | os.PathLike[str]) -> Recipe:
+def read_recipe(path: Path) -> Recipe:
     """An unfitted ``Recipe`` from a YAML file. Nothing in the file is run as code.
 
     The file lists ``steps``, each the name of an estimator with its options.
     """
-    filesystem, source = fsspec.url_to_fs(os.fspath(path))
+    filesystem, source = locate(path)
     if not filesystem.isfile(source):
-        raise FileNotFoundError(f"There is no recipe file at {path}.")
+        raise FileNotFoundError(f"There is no recipe file at {plain(path)}.")
     with filesystem.open(source) as file:
         content = file.read(MAX_BYTES + 1)
     try:
@@ -93,7 +92,7 @@ def read_recipe(path: str | os.PathLike[str]) -> Recipe:
         problem = "it is nested too deeply."
     except (yaml.YAMLError, ValueError) as error:
         problem = str(error)
-    raise ValueError(f"Cannot read the recipe {path}: {plain(problem)}")
+    raise ValueError(f"Cannot read the recipe {plain(path)}: {plain(problem)}")
 
 
 def _estimators() -> dict[str, type[Estimator]]:
