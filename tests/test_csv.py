@@ -153,6 +153,8 @@ def test_a_mark_that_could_be_decimal_or_thousands_is_not_guessed(mark):
         (["1" * 25, "2"], pd.array(["1" * 25, "2"], "str")),
         (["0x1F", "0x20"], pd.array(["0x1F", "0x20"], "str")),
         (["0", "0.5", "-1e3", "inf"], np.array([0, 0.5, -1000, np.inf])),
+        (["\u22121.5", "\uff11\uff12\uff0e5"], np.array([-1.5, 12.5])),
+        (["10\u00b2", "\uff11a"], pd.array(["10\u00b2", "\uff11a"], "str")),
         (["TRUE", "false", ""], pd.array([True, False, None], "boolean")),
         (["None", "NA", "Some"], pd.array(["None", np.nan, "Some"], "str")),
         (["30/02/2024"], pd.array(["30/02/2024"], "str")),
@@ -214,9 +216,53 @@ def test_row_names_from_r_do_not_shift_the_columns():
     assert_frame_equal(table, expected)
 
 
-def test_a_row_of_totals_is_kept_and_pointed_out():
+@pytest.mark.usefixtures("small_blocks")
+@pytest.mark.parametrize("n_rows", [1, 300])
+def test_a_row_of_totals_is_neither_dropped_nor_kept_unasked(n_rows):
+    content = "id,shop,n\n" + "7,a,1\n" * n_rows + f",Total,{n_rows}\n\n"
+    with pytest.raises(ValueError, match=r"in.csv starts with 'Total'.*totals=True"):
+        read(content)
+    assert read(content, totals=True).n.tolist() == [1] * n_rows
+    assert read(content, totals=False).n.tolist() == [1] * n_rows + [n_rows]
+
+
+def test_total_as_a_level_or_in_a_written_table_is_data():
+    assert len(read("sex,n\n" + "Men,1\nTotal,2\n" * 2)) == 4
+    dp.write(table := pd.DataFrame({"firm": ["Shell", "Total"], "n": [1, 2]}), "out.csv")
     with pytest.warns(UserWarning, match="starts with 'Total'"):
-        assert len(read("shop,n\na,1\nTotal,1\n")) == 2
+        assert_frame_equal(dp.read("out.csv").compute(), table)
+
+
+@pytest.mark.parametrize("units", [",kg,cm", "text,kg,cm", ",,-", "who,(kg),NA"])
+def test_a_row_of_units_does_not_turn_numbers_into_text(units):
+    head, body = "name,mass,height\n", "a,1.5,170\nb,NA,180\nc,2,175\n"
+    with pytest.raises(ValueError, match=r"in.csv looks like units.*units=True"):
+        read(f"{head}{units}\n{body}")
+    assert_frame_equal(read(f"{head}\n{units}\n{body}", units=True), read(head + body))
+    with pytest.warns(UserWarning, match="read as text"):
+        assert len(read(f"{head}{units}\n{body}", units=False)) == 4
+
+
+def test_gaps_or_one_stray_cell_in_the_first_row_are_not_units():
+    assert len(read("a,b\nNA,n/a\n1,2\n3,4\n")) == 3
+    assert len(read("a,b\ninf,\u22121\n1,2\n3,4\n")) == 3
+    assert len(read("a,b\n-,-\n1,2\n3,4\n", na_values=["-"])) == 3
+    with pytest.warns(UserWarning, match="because of 'soon'"):
+        assert column("soon", "1", "2").tolist() == ["soon", "1", "2"]
+
+
+def test_no_column_of_numbers_becomes_text_unmentioned():
+    with pytest.warns(UserWarning) as caught:
+        read("a,b,c,d,e,f,g\n" + "1,1,1,1,1,1,1\n" * 2 + "?,?,?,?,?,?,?\n")
+    assert "'f', 'g'" in str(caught[-1].message)
+
+
+def test_amounts_stay_text_until_a_numeric_dtype_is_asked_for():
+    cells = ['"$1,200.50"', "3 €", "12%", "(1.5)", "2.5-", "-$4", "$-4", "$(4)", "7"]
+    with pytest.warns(UserWarning, match="an amount, pass dtype={'x': 'float64'}"):
+        assert column(*cells).dtype == "str"
+    expected = [1200.5, 3, 12, -1.5, -2.5, -4, -4, -4, 7]
+    assert column(*cells, dtype={"x": "float64"}).tolist() == expected
 
 
 def test_types_are_settled_across_files_in_natural_order():

@@ -37,6 +37,8 @@ def read(
     encoding: str | None = None,
     skip_rows: int | None = None,
     header: bool | None = None,
+    units: bool | None = None,
+    totals: bool | None = None,
     date_format: str | None = None,
     na_values: str | Iterable[str] | None = None,
     temp_dir: Path | None = None,
@@ -64,6 +66,8 @@ def read(
         CSV: how many lines stand above the header.
     header : bool, optional
         CSV: whether the first row holds the column names.
+    units, totals : bool, optional
+        CSV: whether to leave out a row of units under the header, and a last row of totals.
     date_format : str, optional
         CSV: a ``strptime`` format, such as ``"%d/%m/%Y"``.
     na_values : list of str, optional
@@ -83,7 +87,9 @@ def read(
     1   012    7.0
     """
     gaps = None if na_values is None else tuple(map(str, as_labels(na_values)))
-    options = CsvOptions(sep, decimal, thousands, encoding, skip_rows, header, date_format, gaps)
+    options = CsvOptions(
+        sep, decimal, thousands, encoding, skip_rows, header, units, totals, date_format, gaps
+    )
     labels = None if columns is None else as_labels(columns)
     dtype = _checked({} if dtype is None else dtype)
     listing = list_files(path, storage_options)

@@ -12,26 +12,21 @@ import pyarrow.compute as pc
 
 from daskprep.io.csv import formulas
 from daskprep.io.csv.dialect import Dialect
-from daskprep.io.csv.forms import ISO_DATES, Boolean, Date, Form, Number, date_forms, number_forms
-from daskprep.io.csv.options import CsvOptions
+from daskprep.io.csv.forms import (
+    AMOUNT,
+    ISO_DATES,
+    Boolean,
+    Date,
+    Form,
+    Number,
+    bare_amounts,
+    date_forms,
+    in_ascii,
+    number_forms,
+)
+from daskprep.io.csv.options import GAPS, TEXT_GAPS, CsvOptions
 from daskprep.io.paths import File
 
-TEXT_GAPS = ("", "NA")
-# Among words these may be meant as words; among numbers or dates they cannot be.
-GAPS = (
-    *TEXT_GAPS,
-    "N/A",
-    "n/a",
-    "#N/A",
-    "NaN",
-    "nan",
-    "NaT",
-    "NULL",
-    "null",
-    "None",
-    "<NA>",
-    r"\N",
-)
 # A cast goes through every value before it fails, so a few are tried first.
 _PROBE = 32
 
@@ -99,7 +94,9 @@ class ColumnParser:
                 return self._accept(parsed, cells, place)
             self._is_tidy = False
         if self._forms:
-            tidy = self._tidy(cells, GAPS)
+            tidy = in_ascii(self._tidy(cells, GAPS))
+            if self._dtype is not None and self._dtype.kind in "iuf":
+                tidy = bare_amounts(tidy)
             if tidy.null_count == len(tidy):
                 self._hid_words |= self._as_text(cells, place).null_count < len(cells)
                 return pa.nulls(len(cells))
@@ -115,8 +112,7 @@ class ColumnParser:
 
     def _tidy(self, cells: pa.Array, gaps: Collection[str]) -> pa.Array:
         cells = pc.utf8_trim_whitespace(cells)
-        gaps = gaps if self._options.na_values is None else ("", *self._options.na_values)
-        is_gap = pc.is_in(cells, pa.array(gaps))
+        is_gap = pc.is_in(cells, pa.array(self._options.gaps(gaps)))
         return pc.if_else(is_gap, None, cells) if is_gap.true_count else cells
 
     def _search(self, cells: pa.Array, place: Place, is_quoted: bool) -> pa.Array | None:
@@ -200,9 +196,13 @@ class ColumnParser:
     def remark(self) -> str | None:
         if self._stray is None or (self._stray.value.isascii() and self._stray.value.isdigit()):
             return None
+        value = self._stray.value[:60]
+        if pc.match_substring_regex(value, AMOUNT).as_py():
+            advice = f"If that is an amount, pass dtype={{{self.name!r}: 'float64'}}."
+        else:
+            advice = f"If that is a gap, pass na_values=['NA', {value!r}]."
         return (
-            f"Column {self.name!r} is read as text because of {self._stray}. "
-            f"If that is a gap, pass na_values=['NA', {self._stray.value[:60]!r}]. "
+            f"Column {self.name!r} is read as text because of {self._stray}. {advice} "
             f"If the column is text, pass dtype={{{self.name!r}: 'str'}}."
         )
 
@@ -223,11 +223,11 @@ def _first_misfit(form: Form, cells: pa.Array) -> int:
 
 def _among_numbers(cells: pa.Array, place: Place) -> Cell | None:
     """The first cell that is no number, if at least half are numbers or amounts."""
-    digits = r"[-+]?[\d.,]*\d([eE][-+]?\d+)?"
-    is_amount = pc.match_substring_regex(cells, rf"^-?\p{{Sc}}? ?{digits} ?[\p{{Sc}}%]?$")
+    is_number = pc.match_substring_regex(cells, r"^[-+]?[\d.,]*\d([eE][-+]?\d+)?$")
+    is_amount = pc.or_(is_number, pc.match_substring_regex(cells, AMOUNT))
     if is_amount.true_count < is_amount.false_count:
         return None
-    first = pc.index(pc.match_substring_regex(cells, f"^{digits}$"), False).as_py()
+    first = pc.index(is_number, False).as_py()
     return None if first < 0 else _cell(cells, first, place)
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import atexit
 import os
 import posixpath
-import re
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -30,7 +29,7 @@ from daskprep.table import Label, Labels
 from daskprep.wording import quoted, warn
 
 FILE_BYTES = 32 * 2**20
-_TOTAL = re.compile(r"\s*(grand )?totals?:?\s*", re.IGNORECASE)
+MOST_REMARKS = 5
 
 
 @dataclass
@@ -96,7 +95,6 @@ class _Conversion:
     stage: Stage
     parsers: dict[str, ColumnParser] = field(default_factory=dict)
     first: tuple[File, Dialect] | None = None
-    totals: dict[File, str] = field(default_factory=dict)
 
     def run(self) -> Converted:
         """Types are guessed as the rows come. If a guess fails, the files are read again."""
@@ -112,11 +110,14 @@ class _Conversion:
                     parser.restart()
         for parser in parsers:
             parser.check(decimals)
-        remarks = [*filter(None, (parser.remark() for parser in parsers))][:5]
+        strays = {parser.name: remark for parser in parsers if (remark := parser.remark())}
+        remarks = list(strays.values())[:MOST_REMARKS]
+        if others := list(strays)[MOST_REMARKS:]:
+            remarks.append(f"Stray cells also make text of column {quoted(others)}.")
         assert self.first is not None
         unused = self.first[1].unnamed - {parser.name for parser in parsers if parser.has_values}
         listing = Listing(self.stage.filesystem, files)
-        return Converted(listing, [*remarks, *self.totals.values()], unused)
+        return Converted(listing, remarks, unused)
 
     def _is_stale(self) -> bool:
         return any(parser.is_stale for parser in self.parsers.values())
@@ -158,20 +159,14 @@ class _Conversion:
     def _parsed(
         self, batches: Iterable[pa.RecordBatch], place: Place, pool: ThreadPoolExecutor
     ) -> Iterator[pa.RecordBatch]:
-        parsers, last = list(self.parsers.values()), None
+        parsers = list(self.parsers.values())
         for batch in batches:
             cells = [batch[parser.name] for parser in parsers]
             arrays = pool.map(ColumnParser.parse, parsers, cells, [place] * len(cells))
             yield pa.record_batch(list(arrays), list(self.parsers))
             place = place._replace(row=place.row + batch.num_rows)
-            last = batch.column(0)[-1].as_py()
         if not place.row:
             yield pa.record_batch([pa.nulls(0)] * len(parsers), list(self.parsers))
-        if last and _TOTAL.fullmatch(last):
-            self.totals[place.file] = (
-                f"The last row of {place.file} starts with {last!r}, and is read as data. "
-                "If it holds totals, remove it."
-            )
 
 
 def _joined(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:

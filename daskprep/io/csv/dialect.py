@@ -23,6 +23,7 @@ _NO_SEPARATOR = "\x1f"
 _SNIFFED_CHARS = 2**14
 _QUOTED = re.compile(r'"[^"]*(?:""[^"]*)*"')
 _VALUE = re.compile(r"[-+]?[.,]?\d[\d.,:/ -]*([eE][-+]?\d+)?")
+_STARTS_AS_VALUE = re.compile(r"\W*(\d|inf(inity)?$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,12 @@ def sniff(lines: list[str], file: File, options: CsvOptions) -> Dialect:
     has_header = options.header is not False
     first_line = header.stop if has_header else header.start
     body = [r for r in rows if r.start >= first_line and len(r.cells) == len(header.cells)]
+    if options.units and has_header:
+        first_line = next((row.stop for row in filled if row.start >= first_line), first_line)
+        body = [row for row in body if row.start >= first_line]
     quotes_text = has_header and all(header.is_quoted) and _quotes_only_text(body)
+    if options.units is None and has_header and not quotes_text:
+        _check_is_data([row for row in body if row.filled], header, file, options)
     given = [cell.strip() if has_header else "" for cell in header.cells]
     if quotes_text:
         given = formulas.restore(pa.array(header.cells)).to_pylist()
@@ -181,6 +187,26 @@ def _check_is_header(row: _Row, file: File) -> None:
         raise ValueError(
             f"The first row of {file} looks like data, not column names: {quoted(row.cells, 4)}. "
             "Pass header=False if it is data, or header=True if these are the names."
+        )
+
+
+def _check_is_data(rows: list[_Row], header: _Row, file: File, options: CsvOptions) -> None:
+    """Words with nothing but numbers below them would turn those columns into text."""
+    if len(rows) < 3 or any(map(_STARTS_AS_VALUE.match, rows[0].filled)):
+        return
+    gaps, words = options.gaps(), []
+    for top, *below in zip(*(map(str.strip, row.cells) for row in rows), strict=True):
+        values = [cell for cell in below if cell not in gaps]
+        if top not in gaps and values and all(map(_VALUE.fullmatch, values)):
+            words.append(top)
+    # In a row that is otherwise filled in, one plain word is more likely a stray cell.
+    has_blanks = len(rows[0].filled) < len(rows[0].cells)
+    if len(words) > 1 or (words and (has_blanks or words[0][0] in "([")):
+        raise ValueError(
+            f"The row under the header of {file} looks like units, not data: it has "
+            f"{quoted(words, 4)} above numbers. Pass units=True to leave it out, units=False if "
+            f"it is data, or skip_rows={header.stop + (options.skip_rows or 0)} if it holds the "
+            "names."
         )
 
 

@@ -18,6 +18,27 @@ from pandas.tseries.api import guess_datetime_format
 
 _EXACT_INTEGERS = 2**53
 _NO_BREAK_SPACES = "\u00a0\u202f"
+_UNIT = r" ?[\p{Sc}%] ?"
+_SIZE = rf"(?:{_UNIT})?([\d.,\x{{a0}}\x{{202f}}]*\d)(?:{_UNIT})?"
+_NEGATIVE = rf"-{_SIZE}|{_UNIT}-{_SIZE}|{_SIZE}-|(?:{_UNIT})?\({_SIZE}\)"
+AMOUNT = rf"^(?:{_SIZE}|{_NEGATIVE})$"
+"""A number as accounts show it: $12, 12%, (12) or 12-."""
+
+
+def in_ascii(cells: pa.Array) -> pa.Array:
+    """With typographers' minus signs and full-width digits in their plain form."""
+    if not pc.string_is_ascii(cells).false_count:
+        return cells
+    cells = pc.replace_substring_regex(cells, r"^\x{2212}([\d.,])", r"-\1")
+    # Normalising any other cell would make 10 squared, written with a raised 2, into 102.
+    is_wide = pc.match_substring_regex(cells, r"^[ -~\x{FF0B}-\x{FF19}]*$")
+    return pc.if_else(is_wide, pc.utf8_normalize(cells, "NFKC"), cells)
+
+
+def bare_amounts(cells: pa.Array) -> pa.Array:
+    """Without their units, and with any minus in front."""
+    cells = pc.replace_substring_regex(cells, f"^(?:{_NEGATIVE})$", r"-\1\2\3\4")
+    return pc.replace_substring_regex(cells, f"^{_SIZE}$", r"\1")
 
 
 class Form(ABC):

@@ -3,7 +3,27 @@
 from __future__ import annotations
 
 import codecs
+from collections.abc import Collection
 from dataclasses import dataclass
+
+from daskprep.options import check_choice
+
+TEXT_GAPS = ("", "NA")
+# Among words these may be meant as words; among numbers or dates they cannot be.
+GAPS = (
+    *TEXT_GAPS,
+    "N/A",
+    "n/a",
+    "#N/A",
+    "NaN",
+    "nan",
+    "NaT",
+    "NULL",
+    "null",
+    "None",
+    "<NA>",
+    r"\N",
+)
 
 
 @dataclass(frozen=True)
@@ -14,6 +34,8 @@ class CsvOptions:
     encoding: str | None = None
     skip_rows: int | None = None
     header: bool | None = None
+    units: bool | None = None
+    totals: bool | None = None
     date_format: str | None = None
     na_values: tuple[str, ...] | None = None
 
@@ -31,9 +53,15 @@ class CsvOptions:
             raise ValueError(f"skip_rows must be a number of lines, not {self.skip_rows!r}.")
         if not (self.header is None or isinstance(self.header, bool)):
             raise ValueError(f"header must be True or False, not {self.header!r}. See skip_rows.")
+        for name in ("units", "totals"):
+            check_choice(name, getattr(self, name), (True, False, None))
         try:
             codecs.lookup(self.encoding or "utf-8")
         except LookupError:
             raise ValueError(
                 f"There is no encoding {self.encoding!r}. Common ones are 'cp1252' and 'utf-16'."
             ) from None
+
+    def gaps(self, usual: Collection[str] = GAPS) -> Collection[str]:
+        """The cells that stand for no value."""
+        return usual if self.na_values is None else ("", *self.na_values)

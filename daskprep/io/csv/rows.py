@@ -18,6 +18,7 @@ import pyarrow.csv
 
 from daskprep.io.csv.dialect import Dialect, sniff
 from daskprep.io.csv.options import CsvOptions
+from daskprep.io.csv.totals import without_totals
 from daskprep.io.paths import File, compression
 from daskprep.wording import counted, plain
 
@@ -46,7 +47,8 @@ def open_rows(
         parse = _parse_spaced if dialect.spaced else _parse
         batches = parse(rest, text, dialect, file, options)
         try:
-            yield dialect, _lengthened(_without_empty_rows(batch, dialect) for batch in batches)
+            filled = _lengthened(_without_empty_rows(batch, dialect) for batch in batches)
+            yield dialect, without_totals(filled, dialect, file, options.totals)
         finally:
             batches.close()
 
