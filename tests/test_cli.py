@@ -52,6 +52,12 @@ def test_fit_and_apply_give_what_pandas_gives(cars):
     assert result.price.equals(cars.price)
 
 
+def test_the_outcome_may_be_a_column_whose_label_is_a_number():
+    dp.write(np.arange(12.0).reshape(4, 3), "numbers")
+    succeed("fit numbers --method center --y 2 --save m.prep")
+    assert dp.load("m.prep").mean_.index.tolist() == [0, 1]
+
+
 def test_method_flags_reach_the_model():
     flags = "--cutoff 0.5 --range-bounds -1 1 --dtype float32 --no-allow-parallel --foreach"
     succeed(f"fit cars.parquet --method corr,range --y price --save m.prep {flags}")

@@ -23,6 +23,7 @@ from daskprep.io.guards import check_folder
 from daskprep.io.paths import PARQUET_SUFFIXES, list_files, suffix
 from daskprep.recipe_file import read_recipe
 from daskprep.steps.method_rules import METHODS
+from daskprep.table import Label
 from daskprep.wording import counted, plain
 
 # Enough of a table for PreProcess to check its methods and options against.
@@ -60,8 +61,8 @@ def report(source: str, y: str | None, html: str | None, overwrite: bool, **para
     dp.PreProcess("nzv", **thresholds).explain(_ANY_NUMBERS)
     if html is not None:
         _check_output_file(html, overwrite, source)
-    with _table(source, params, lambda data: open_source(data, y)) as data:
-        found = dp.report(data, y, **thresholds, **flags.PARALLEL.given(params))
+    with _table(source, params, lambda data: open_source(data, _column(data, y))) as data:
+        found = dp.report(data, _column(data, y), **thresholds, **flags.PARALLEL.given(params))
     # Written first, so that a closed pipe cannot lose it.
     if html is not None:
         found.to_html(html, overwrite=overwrite)
@@ -101,13 +102,14 @@ def fit(
     """
     estimator = _estimator(method, recipe, params)
     if explain:
-        click.echo(printable(estimator.explain(dp.read(source, **flags.READING.given(params)), y)))
+        data = dp.read(source, **flags.READING.given(params))
+        click.echo(printable(estimator.explain(data, _column(data, y))))
         return
     if save is None:
         raise click.UsageError("Give --save MODEL, the file to write the model to.")
     _check_output_file(save, overwrite, source, *filter(None, [recipe]))
-    with _table(source, params, lambda data: estimator.explain(data, y)) as data:
-        estimator.fit(data, y).save(save, overwrite=overwrite)
+    with _table(source, params, lambda data: estimator.explain(data, _column(data, y))) as data:
+        estimator.fit(data, _column(data, y)).save(save, overwrite=overwrite)
     click.echo(f"{summary(estimator)}\nSaved {plain(save)}.")
 
 
@@ -175,6 +177,11 @@ def _estimator(method: tuple[str, ...], recipe: str | None, params: dict[str, An
     estimator = dp.PreProcess(",".join(method).split(","), **options, **common)
     estimator.explain(_ANY_NUMBERS)
     return estimator
+
+
+def _column(data: dd.DataFrame, name: str | None) -> Label:
+    """A flag is always text, but a table written from an array has numbers for labels."""
+    return next((label for label in data.columns if str(label) == name), name)
 
 
 def _check_output_file(path: str, overwrite: bool, *inputs: str) -> None:
