@@ -59,8 +59,9 @@ class Estimator(Step, Saveable, TransformerMixin, BaseEstimator, auto_wrap_outpu
         involved: list[Estimator] = [self, *steps]
         for estimator in involved:
             check_choice("dtype", estimator._dtype_name, ("float64", "float32"))
-        if source.lengths is not None and not sum(source.lengths):
-            raise ValueError("The data has no rows, so there is nothing to learn from.")
+            for flag in ("allow_parallel", "foreach"):
+                check_choice(flag, getattr(estimator, flag), (False, True))
+        source.check_not_empty()
         scanner = Scanner(
             source,
             allow_parallel=all(estimator.allow_parallel for estimator in involved),
@@ -160,7 +161,10 @@ class Estimator(Step, Saveable, TransformerMixin, BaseEstimator, auto_wrap_outpu
         return f"<p><b>{html.escape(self._heading())}</b></p><table>{rows}</table>"
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
-        return {"text/plain": repr(self), "text/html": self._repr_html_inner()}
+        as_html = (
+            {"text/html": self._repr_html_inner()} if get_config()["display"] != "text" else {}
+        )
+        return {"text/plain": repr(self), **as_html}
 
     # The rest of scikit-learn's protocol
 

@@ -177,6 +177,7 @@ class PreProcess(Estimator):
         for name in ("k", "num_unique", "sample_rows"):
             check_number(name, getattr(self, name), 1, whole=True)
         check_number("random_state", self.random_state, 0, 2**32 - 1, whole=True)
+        check_choice("na_remove", self.na_remove, (False, True))
         check_choice("knn_summary", self.knn_summary, ("mean", "median"))
         bounds = np.asarray(self.range_bounds)
         is_pair = bounds.shape == (2,) and bounds.dtype.kind in "iuf"

@@ -12,11 +12,13 @@ import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+from dask.tokenize import tokenize
 from sklearn.utils import check_array
 
+from daskprep.engine.settings import dtypes_as_given, stable_partitions
 from daskprep.engine.source import DaskSource, Data, MemorySource, Source, schema_block
 from daskprep.table import Label
-from daskprep.table.columns import column_of, kind_of
+from daskprep.table.columns import column_of
 from daskprep.table.schema import Placeholder
 from daskprep.wording import quoted, suggestion, warn
 
@@ -36,9 +38,7 @@ def open_source(data: Data, y: Any = None, *, series: bool = False) -> Source:
             repeated = quoted(labels[labels.duplicated()].unique())
             raise ValueError(f"More than one column is called {repeated}. Rename them.")
         if isinstance(y, pd.Series | dd.Series) and y.name is not None and y.name in labels:
-            if kind_of(y.dtype) is not kind_of(data.dtypes[y.name]):
-                warn(f"y is named {y.name!r}, so that column is the outcome. Rename y to use it.")
-            y = y.name
+            y = _named_column(y, data[y.name])
     elif isinstance(data, da.Array | dd.Series):
         if data.ndim != 2:
             raise ValueError(f"Expected 2 dimensions, not {data.ndim}. Reshape your data.")
@@ -56,6 +56,24 @@ def open_source(data: Data, y: Any = None, *, series: bool = False) -> Source:
     if dask.is_dask_collection(data):
         return _open_dask(data, y, is_separate)
     return _MemoryWithOutcome(data, y) if is_separate else MemorySource(data, y)
+
+
+def _named_column(y: Any, column: Any) -> Any:
+    """A Series named like a column means that column, so that the outcome cannot leak."""
+    if isinstance(y, pd.Series) and isinstance(column, pd.Series):
+        is_same = y.equals(column)
+    else:
+        is_same = (
+            isinstance(y, dd.Series)
+            and isinstance(column, dd.Series)
+            and tokenize(y) == tokenize(column)
+        )
+    # pandas numbers the columns of any table, so a shared number is no sign of a shared meaning.
+    if not is_same and not isinstance(y.name, str):
+        return y
+    if not is_same:
+        warn(f"y is named {y.name!r}, so that column is the outcome. To use y, assign it there.")
+    return y.name
 
 
 def _one_column(y: Any, data: Data) -> Any:
@@ -141,9 +159,7 @@ class _DaskWithOutcome(DaskSource):
         if Placeholder.OUTCOME not in columns:
             return frame
         meta = _joined(dd.utils.make_meta(frame), self._empty_y, by_label=False)
-        with dask.config.set(
-            {"optimization.tune.active": False, "dataframe.convert-string": False}
-        ):
+        with stable_partitions(), dtypes_as_given():
             pairs = zip(frame.to_delayed(), self._outcome_pieces(), strict=True)
             joined = [dask.delayed(_joined)(*pair, self._by_label) for pair in pairs]
             return dd.from_delayed(joined, meta, frame.divisions, verify_meta=False)

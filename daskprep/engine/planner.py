@@ -89,8 +89,7 @@ class Planner:
         taps = [Tap(request.depth, request.result) for request in requests]
         for request, result in zip(requests, self.scanner.scan(taps, self.history), strict=True):
             request.result = result
-        if not sum(self.scanner.source.lengths or ()):
-            raise ValueError("The data has no rows, so there is nothing to learn from.")
+        self.scanner.source.check_not_empty()
 
     def learn(self, step: Step, results: list[Any]) -> Sequence[Transform] | None:
         learned = as_transforms(step.learn(self.schema, *results))

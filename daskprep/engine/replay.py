@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
+import pandas as pd
 
 from daskprep.engine.chain import Chain
 from daskprep.engine.planner import Learned
@@ -14,6 +15,7 @@ from daskprep.engine.source import Data, Source
 from daskprep.engine.step import Transform
 from daskprep.saveable import Saveable
 from daskprep.table import Block, Label, Labels
+from daskprep.table.columns import is_missing
 from daskprep.table.schema import Placeholder
 from daskprep.wording import quoted, suggestion, warn
 
@@ -28,6 +30,8 @@ class Replay(Saveable):
     outcome: Label | None
     optional: Labels
     """Inputs that no step looked at: they pass through where present."""
+    text: Labels
+    """Needed inputs that held text."""
     float32: Labels
     from_array: bool
 
@@ -54,7 +58,12 @@ class Replay(Saveable):
         used = {c for step in steps for c in step.examined}.union(*(t.reads for t in transforms))
         optional = tuple(c for c in inputs if c == outcome or c not in used)
         halved = tuple(c for c in outputs if is_halved.get(c) and after.empty.dtype(c) == "f8")
-        return cls(transforms, inputs, outputs, outcome, optional, halved, from_array)
+        empty = steps[0].before.empty
+        needed = used & Chain.trace(transforms, {len(transforms): outputs}).inputs
+        text = tuple(
+            c for c in inputs if c in needed and isinstance(empty.dtype(c), pd.StringDtype)
+        )
+        return cls(transforms, inputs, outputs, outcome, optional, text, halved, from_array)
 
     @cached_property
     def _chain(self) -> Chain:
@@ -81,7 +90,9 @@ class Replay(Saveable):
         )
 
     def _forward(self, unknown: Labels, relabel: Labels | None, block: Block) -> Block:
-        *_, output = self._chain.blocks(_relabelled(block, relabel))
+        block = _relabelled(block, relabel)
+        self._check_text(block)
+        *_, output = self._chain.blocks(block)
         output = output.select(self.outputs)
         if self.float32:
             halved = np.empty((len(self.float32), block.n_rows), dtype=np.float32)
@@ -89,6 +100,16 @@ class Replay(Saveable):
                 halved[:, rows] = tile
             output = output.assign(dict(zip(self.float32, halved, strict=True)))
         return output.append((label, block[label]) for label in unknown)
+
+    def _check_text(self, block: Block) -> None:
+        """Read on its own, a file of "true" or "1.10" gives values that no level would match."""
+        for label in self.text:
+            is_suspect = label in block and block.dtype(label).kind in "bf"
+            if is_suspect and not is_missing(block[label]).all():
+                raise ValueError(
+                    f"Column {label!r} held text in fit, but is {block.dtype(label)} here. "
+                    f"Read it as text, with dtype={{{label!r}: 'str'}}."
+                )
 
     def invert(self, source: Source) -> Data:
         # The output for an array has lost its labels, but its columns are the outputs in order.

@@ -17,6 +17,7 @@ from dask.task_spec import List, Task, TaskRef
 from daskprep.engine.execute import Executor, active_client, new_name
 from daskprep.engine.job import Job
 from daskprep.engine.reduction import merge_tree, share
+from daskprep.engine.settings import dtypes_as_given
 from daskprep.engine.source import Graph, Partitions, frame_graph
 from daskprep.stats.base import Shuffled
 
@@ -98,7 +99,7 @@ def _between_workers(job: Job, partitions: Partitions, executor: Executor) -> An
     sends = _scatter_tasks(graph, partitions, _frame_of_pieces, share(graph, job))
     meta = pd.DataFrame({"bucket": np.array([], "int64"), "piece": np.array([], object)})
     n_buckets = _statistic(job).n_buckets
-    with dask.config.set({"dataframe.convert-string": False}):
+    with dtypes_as_given():
         pieces = dd.from_graph(graph, meta, (None,) * (len(sends) + 1), sends, "daskprep-pieces")
         shuffled = pieces.shuffle("bucket", npartitions=n_buckets, shuffle_method="p2p")
         graph, keys = frame_graph(shuffled)

@@ -17,6 +17,7 @@ import pandas as pd
 from dask.dataframe.utils import has_known_categories
 from dask.task_spec import Task, TaskRef
 
+from daskprep.engine.settings import dtypes_as_given, stable_partitions
 from daskprep.table import Block, BlockReader, Column, Label, Labels, Schema, from_frame, to_frame
 from daskprep.table.frames import map_frame
 from daskprep.table.schema import Placeholder
@@ -53,8 +54,7 @@ def blocks_of(partition: Callable[[], Iterator[Block]] | pd.DataFrame) -> Iterat
 
 def frame_graph(frame: dd.DataFrame) -> tuple[Graph, list[Any]]:
     """The optimised graph, with partitions that do not depend on the columns selected."""
-    # Left alone, Dask merges Parquet files when few of their columns are read.
-    with dask.config.set({"optimization.tune.active": False}):
+    with stable_partitions():
         optimised = frame.optimize()
         return dict(optimised.__dask_graph__()), list(optimised.__dask_keys__())
 
@@ -96,6 +96,10 @@ class Source(ABC):
     def labels(self) -> Labels:
         """The user's columns, without an outcome that was given separately."""
         return tuple(label for label in self.schema.labels if label is not Placeholder.OUTCOME)
+
+    def check_not_empty(self) -> None:
+        if self.lengths is not None and not sum(self.lengths):
+            raise ValueError("The data has no rows, so there is nothing to learn from.")
 
     def must_count_first(self, columns: Set[Label]) -> bool:
         """Whether these columns can only be read once ``lengths`` is known."""
@@ -199,7 +203,7 @@ class DaskSource(Source):
             return frame
         graph, keys = frame_graph(frame)
         parts, meta = [graph[key].args[0] for key in keys], dd.utils.make_meta(frame)
-        with dask.config.set({"dataframe.convert-string": False}):
+        with dtypes_as_given():
             return dd.from_map(reader, parts, meta=meta, divisions=frame.divisions, label="read")
 
     def map(

@@ -65,10 +65,23 @@ class Transform(Saveable, ABC):
 
 
 @dataclass(frozen=True, eq=False)
-class ColumnTransform(Transform):
-    """Maps each of some numeric columns on its own, so any of them may be left unread."""
+class Overwrite(Transform):
+    """Gives some columns new values."""
 
     columns: Labels
+
+    @property
+    def reads(self) -> Labels:
+        return self.columns
+
+    @property
+    def writes(self) -> Labels:
+        return self.columns
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnTransform(Overwrite):
+    """Maps each of some numeric columns on its own, so any of them may be left unread."""
 
     change: ClassVar[Change] = Change.OTHER
 
@@ -78,14 +91,6 @@ class ColumnTransform(Transform):
 
     @abstractmethod
     def backward(self, position: int, values: Floats) -> Floats: ...
-
-    @property
-    def reads(self) -> Labels:
-        return self.columns
-
-    @property
-    def writes(self) -> Labels:
-        return self.columns
 
     @cached_property
     def position(self) -> dict[Label, int]:

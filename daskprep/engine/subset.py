@@ -20,6 +20,7 @@ from dask.dataframe.io.utils import DataFrameIOFunction
 from dask.task_spec import Task, TaskRef
 
 from daskprep.engine.execute import new_name
+from daskprep.engine.settings import dtypes_as_given
 from daskprep.engine.source import (
     DaskSource,
     Data,
@@ -123,7 +124,7 @@ def _from_tasks(
     source: DaskSource, tasks: list[Task], choices: Sequence[Choice], is_chosen: bool
 ) -> dd.DataFrame:
     parts = [_Part(*pair) for pair in zip(tasks, choices, strict=True)]
-    with dask.config.set({"dataframe.convert-string": False}):
+    with dtypes_as_given():
         return dd.from_map(
             _Side(is_chosen),
             parts,

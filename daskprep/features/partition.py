@@ -14,7 +14,7 @@ from daskprep.limits import MAX_CLASSES
 from daskprep.options import check_number
 from daskprep.stats.bins import QuantileBins, even_probs
 from daskprep.stats.quantiles import Quantiles
-from daskprep.stats.strata import Census, Draw, Strata
+from daskprep.stats.strata import Draw, Strata, StratumCounts
 from daskprep.table import Kind
 from daskprep.wording import quoted, warn
 
@@ -73,7 +73,7 @@ def create_data_partition(
         scanner = Scanner(open_source(data, y), allow_parallel, foreach)
         strata = Strata((scanner.source.schema.outcome,), _bins(scanner, groups))
         censuses = list(scanner.gather(strata)[0].values())
-        whole = Census.merged(censuses)
+        whole = StratumCounts.merged(censuses)
         if not whole.counts.any():
             raise ValueError("The data has no rows, so there is nothing to split.")
         quotas = np.ceil(whole.counts * float(p))
@@ -96,7 +96,7 @@ def _bins(scanner: Scanner, groups: int) -> QuantileBins | None:
     return QuantileBins.of(found[schema.outcome].values)
 
 
-def _warn_of_untested(strata: Strata, whole: Census, quotas: np.ndarray) -> None:
+def _warn_of_untested(strata: Strata, whole: StratumCounts, quotas: np.ndarray) -> None:
     untested = whole.strata[(quotas == whole.counts) & (quotas > 0)].dropna()
     if len(untested):
         which = f"class {quoted(untested)}" if strata.bins is None else "some strata of the outcome"

@@ -10,6 +10,7 @@ import numpy as np
 from daskprep.formula.basis import SplineBasis, basis_width
 from daskprep.options import check_choice, check_number
 from daskprep.stats.base import Statistic
+from daskprep.stats.bins import even_probs
 from daskprep.stats.extremes import Extent, Extremes
 from daskprep.stats.moments import refuse_infinite
 from daskprep.stats.quantiles import Quantiles, Ranked
@@ -58,7 +59,7 @@ class KnotRule:
         """What ``place`` needs to know of each column, if anything."""
         if self.knots is not None or not self.n_knots:
             return Extremes(columns) if self.boundary_knots is None else None
-        probs = tuple(np.linspace(0, 1, self.n_knots + 2).tolist())
+        probs = even_probs(self.n_knots + 2)
         return Quantiles(columns, probs, self._given_boundary)
 
     def place(self, label: Label, found: Extent | Ranked | None) -> SplineBasis:

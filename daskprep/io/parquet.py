@@ -7,12 +7,12 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 from dask.tokenize import tokenize
 
+from daskprep.engine.settings import dtypes_as_given
 from daskprep.io import parts, unify
 from daskprep.io.footers import Footer, read_footers
 from daskprep.io.notes import Notes
@@ -65,7 +65,7 @@ def read_parquet(
     if not index and parts.are_ascending(labels):
         divisions = (*(part.pieces[0].rows[0] for part in partitions), labels[-1][-1])
     meta = _meta(reader, names)
-    with dask.config.set({"dataframe.convert-string": False}):
+    with dtypes_as_given():
         return dd.from_map(reader, partitions, meta=meta, divisions=divisions, label="read")
 
 

@@ -6,13 +6,13 @@ import os
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 
 from daskprep.engine.execute import Executor, for_each_partition
+from daskprep.engine.settings import dtypes_as_given
 from daskprep.engine.source import Data
 from daskprep.io.atomic import NEW, Target, publish, staged
 from daskprep.io.csv.writer import CsvWriter
@@ -85,7 +85,7 @@ def _as_frame(data: Data) -> Any:
         data = data[:, None] if data.ndim == 1 else data
         if isinstance(data, np.ndarray):
             return pd.DataFrame(data, copy=False)
-        with dask.config.set({"dataframe.convert-string": False}):
+        with dtypes_as_given():
             return dd.from_dask_array(data.rechunk({1: -1}), columns=list(range(data.shape[1])))
     if not isinstance(data, pd.DataFrame | dd.DataFrame):
         raise ValueError(

@@ -41,6 +41,7 @@ class Statistic(ABC, Generic[State]):
 
     The planner may gather a statistic early and for more columns than end up being needed. So
     ``chunk`` records bad values rather than raising; the step that uses the result refuses them.
+    Text may reach it as a categorical, with other categories in each block.
     """
 
     columns: Labels
@@ -85,9 +86,9 @@ class Statistic(ABC, Generic[State]):
     def on(self, columns: Labels) -> Self:
         return replace(self, columns=columns)
 
-    def join(self, states: Sequence[State]) -> State:
-        """The state of all columns, from those of consecutive groups of them."""
-        raise NotImplementedError
+    def join(self, states: Sequence[Any]) -> Any:
+        """The state of all columns, from those of consecutive groups. Here, for dicts by column."""
+        return {label: part for state in states for label, part in state.items()}
 
     def covers(self, wanted: Statistic[Any]) -> bool:
         """Whether ``wanted.derive`` is worth trying on this one's result."""
@@ -122,9 +123,6 @@ class ColumnStatistic(Statistic[dict[Label, Part]]):
 
     def merge(self, states: Sequence[dict[Label, Part]]) -> dict[Label, Part]:
         return {c: self.merge_column([state[c] for state in states]) for c in self.columns}
-
-    def join(self, states: Sequence[dict[Label, Part]]) -> dict[Label, Part]:
-        return {label: part for state in states for label, part in state.items()}
 
     def covers(self, wanted: Statistic[Any]) -> bool:
         return wanted.on(self.columns) == self and set(wanted.columns) <= set(self.columns)

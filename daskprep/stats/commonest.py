@@ -183,8 +183,5 @@ class _CountAll(Shuffled[dict[Label, TextCounts]]):
         # Buckets share no value, so the best of all are among the best of each.
         return self.gather(states)
 
-    def join(self, states: Sequence[dict[Label, TextCounts]]) -> dict[Label, TextCounts]:
-        return {label: found for state in states for label, found in state.items()}
-
     def finish(self, state: dict[Label, TextCounts]) -> Chosen:
         return self.settled | self.request.choose(state)

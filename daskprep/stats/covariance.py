@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any
 
@@ -11,10 +11,10 @@ import numpy as np
 
 from daskprep.limits import check_matrix_columns
 from daskprep.stats.base import Change, ColumnMap, Statistic, positions
-from daskprep.stats.complete import CompleteRows
+from daskprep.stats.complete import CompleteRows, Exclusions
 from daskprep.stats.moments import Moments, Spread, anchors, refuse_infinite, spread_of
 from daskprep.stats.triangle import Triangle
-from daskprep.table import Block, Floats, Label, Labels
+from daskprep.table import Block, Floats, Labels
 
 # A sum of squares that shrinks this much on centring has lost too many digits.
 CANCELLATION = 1e-4
@@ -32,12 +32,12 @@ class Comoments:
     products: Triangle
     pairs: Spread
     slots: np.ndarray
-    gappy: frozenset[Label] = frozenset()
-    """The columns whose gaps excluded whole rows, when only complete rows count."""
+    excluded: Exclusions = field(default_factory=Exclusions)
+    """When only complete rows count."""
 
     @property
     def spread(self) -> Spread:
-        return self.pairs.each(lambda field: field[:, 0])
+        return self.pairs.each(lambda array: array[:, 0])
 
     def check_finite(self, labels: Labels, user: str) -> None:
         refuse_infinite(labels, ~np.isfinite(self.spread.squares), user)
@@ -60,19 +60,19 @@ class Comoments:
         weight = np.sqrt(left.n * right.n / np.maximum(left.n + right.n, 1))
         products = self.products + other.products
         _add_outer(products, left.distance(right) * weight, slots, sign=1)
-        n_rows, gappy = self.n_rows + other.n_rows, self.gappy | other.gappy
-        return Comoments(n_rows, products, left.merged(right), slots, gappy)
+        n_rows, excluded = self.n_rows + other.n_rows, self.excluded | other.excluded
+        return Comoments(n_rows, products, left.merged(right), slots, excluded)
 
     def _pairs_for(self, slots: np.ndarray) -> Spread:
         if np.array_equal(slots, self.slots):
             return self.pairs
         old_slots = np.r_[0, self.slots[slots > 0]]
-        return self.pairs.each(lambda field: field[:, old_slots])
+        return self.pairs.each(lambda array: array[:, old_slots])
 
     def select(self, wanted: list[int]) -> Comoments:
         old_slots = self.slots[wanted]
         cells = np.ix_(wanted, np.r_[0, old_slots[old_slots > 0]])
-        pairs = self.pairs.each(lambda field: field[cells])
+        pairs = self.pairs.each(lambda array: array[cells])
         products = Triangle.of(self.products.square()[np.ix_(wanted, wanted)])
         return replace(self, products=products, pairs=pairs, slots=_slots(old_slots > 0))
 
@@ -138,8 +138,8 @@ def _recomputed(state: Comoments, raw: Floats, spoiled: np.ndarray) -> Comoments
         own = np.where(np.isnan(raw[others]), np.nan, raw[j])
         theirs = np.where(np.isnan(own), np.nan, raw[others])
         spread, partner = spread_of(theirs), spread_of(own)
-        for field, value in zip(state.pairs, spread, strict=True):
-            field[others, state.slots[j]] = value
+        for array, value in zip(state.pairs, spread, strict=True):
+            array[others, state.slots[j]] = value
         sums = np.vecdot(theirs, own) - spread.n * spread.offset * partner.offset
         products[others, j] = products[j, others] = sums
     return replace(state, products=Triangle.of(products))
@@ -204,9 +204,11 @@ class CompleteCovariance(CompleteRows[Comoments], Covariance):
         complete = block.complete(gappy)
         tiles = (tile.compress(complete[rows], axis=1) for rows, tile in block.tiles(self.columns))
         state = reduce(Comoments.merged, (comoments_of(tile)[0] for tile in tiles))
-        return replace(state, gappy=frozenset(gappy))
+        return replace(state, excluded=Exclusions.of(block, gappy))
 
     def derive(
         self, source: Statistic[Any], result: Comoments, maps: Sequence[ColumnMap]
     ) -> Comoments | None:
-        return super().derive(source, result, maps) if self.same_rows(result.gappy) else None
+        return (
+            super().derive(source, result, maps) if result.excluded.hold_for(self.reads) else None
+        )

@@ -200,8 +200,5 @@ class ExactFrequencies(Shuffled[dict[Label, Frequency]]):
 
         return {label: total([state[label] for state in states]) for label in self.columns}
 
-    def join(self, states: Sequence[dict[Label, Frequency]]) -> dict[Label, Frequency]:
-        return {label: found for state in states for label, found in state.items()}
-
     def finish(self, state: dict[Label, Frequency]) -> dict[Label, Frequency]:
         return self.settled | state

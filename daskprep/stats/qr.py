@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
+from operator import or_
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from scipy.linalg import lapack
 
 from daskprep.limits import check_matrix_columns
 from daskprep.stats.base import ColumnMap, Statistic, positions
+from daskprep.stats.complete import Exclusions
 from daskprep.table import Block, Floats, Mask
 
 # Householder steps sweep a tile many times, so it should fit the second-level cache.
@@ -24,6 +26,7 @@ class Factor(NamedTuple):
     depth: np.ndarray
     n_rows: int
     n_complete: int
+    excluded: Exclusions
     gaps: np.ndarray
     """By column, as are the rest."""
     nonzero: Mask
@@ -57,10 +60,12 @@ class TallQR(Statistic[Factor]):
         width = len(self.columns)
         r, gaps = np.zeros((width, width), order="F"), np.zeros(width, dtype=np.int64)
         nonzero, infinite = np.zeros((2, width), dtype=bool)
-        return self.extend(Factor(r, np.arange(width), 0, 0, gaps, nonzero, infinite), block)
+        return self.extend(
+            Factor(r, np.arange(width), 0, 0, Exclusions(), gaps, nonzero, infinite), block
+        )
 
     def extend(self, state: Factor, block: Block) -> Factor:
-        r, depth, n_rows, n_complete, gaps, nonzero, infinite = state
+        r, depth, n_rows, n_complete, excluded, gaps, nonzero, infinite = state
         complete = block.complete(self.columns)
         for rows, tile in block.tiles(self.columns, TILE_CELLS):
             if not complete[rows].all():
@@ -72,17 +77,21 @@ class TallQR(Statistic[Factor]):
         if not np.isfinite(r.sum()):
             infinite |= [np.isinf(block.numbers(c)[complete]).any() for c in self.columns]
         n_rows, n_complete = n_rows + block.n_rows, n_complete + int(complete.sum())
-        return Factor(r, depth, n_rows, n_complete, gaps, nonzero, infinite)
+        excluded |= Exclusions.of(block, self.columns)
+        return Factor(r, depth, n_rows, n_complete, excluded, gaps, nonzero, infinite)
 
     def merge(self, states: Sequence[Factor]) -> Factor:
-        factors, depths, n_rows, n_complete, gaps, nonzero, infinite = zip(*states, strict=True)
+        factors, depths, n_rows, n_complete, excluded, gaps, nonzero, infinite = zip(
+            *states, strict=True
+        )
         r = reduce(
             lambda r, more: _absorb(r, more.copy("F"), triangular=True),
             factors[1:],
             factors[0].copy("F"),
         )
         flags = np.any(nonzero, axis=0), np.any(infinite, axis=0)
-        return Factor(r, depths[0], sum(n_rows), sum(n_complete), np.sum(gaps, axis=0), *flags)
+        counts = sum(n_rows), sum(n_complete)
+        return Factor(r, depths[0], *counts, reduce(or_, excluded), np.sum(gaps, axis=0), *flags)
 
     def covers(self, wanted: Statistic[Any]) -> bool:
         return isinstance(wanted, TallQR) and set(wanted.columns) <= set(self.columns)
@@ -91,9 +100,9 @@ class TallQR(Statistic[Factor]):
         self, source: Statistic[Any], result: Factor, maps: Sequence[ColumnMap]
     ) -> Factor | None:
         wanted = positions(self.columns, source.columns)
-        # A dropped column's gaps have cost rows, and its infinities have spoiled the rest.
-        if np.delete((result.gaps > 0) | result.infinite, wanted).any():
+        # A dropped column's gaps may have cost rows, and its infinities have spoiled the rest.
+        if not result.excluded.hold_for(self.columns) or np.delete(result.infinite, wanted).any():
             return None
-        r, depth, n_rows, n_complete, *by_column = result
+        r, depth, n_rows, n_complete, excluded, *by_column = result
         by_column = [field[wanted] for field in by_column]
-        return Factor(r[:, wanted], depth[wanted], n_rows, n_complete, *by_column)
+        return Factor(r[:, wanted], depth[wanted], n_rows, n_complete, excluded, *by_column)

@@ -199,7 +199,7 @@ class _Bracketed(ColumnStatistic[Contents]):
         not_under, not_over = values >= lows[0], values <= highs[-1]
         is_near = not_under & not_over
         n_near = np.count_nonzero(is_near)
-        n_under = np.count_nonzero(not_over) - n_near
+        n_under = int(np.count_nonzero(not_over) - n_near)
         # Picking most of the values out would cost more than sorting the rest along with them.
         if n_near > len(values) // 2:
             near, n_skipped = np.sort(values), 0

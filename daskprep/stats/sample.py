@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
+from operator import or_
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from daskprep.stats.base import Change, ColumnMap, Statistic
-from daskprep.stats.complete import CompleteRows
+from daskprep.stats.complete import CompleteRows, Exclusions
 from daskprep.stats.hashing import Hashes, mix
 from daskprep.table import Block, Label
 from daskprep.table.columns import NUMBER_LIKE, kind_of
@@ -21,8 +23,7 @@ class Sample(NamedTuple):
     """In table order. Numbers and booleans are float64, and other columns objects."""
     n_eligible: int
     """How many rows it was drawn from."""
-    gappy: frozenset[Label]
-    """The guards whose gaps excluded rows."""
+    excluded: Exclusions
 
 
 class _Draw(NamedTuple):
@@ -30,7 +31,7 @@ class _Draw(NamedTuple):
     """None once there are too many rows to keep and no keys to choose among them."""
     keys: Hashes | None
     n_eligible: int
-    gappy: frozenset[Label]
+    excluded: Exclusions
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,8 @@ class RowSample(CompleteRows[_Draw]):
         return int(8 * len(self.columns) * self.size * min(1, 100 * self.share))
 
     def chunk(self, block: Block) -> _Draw:
-        gappy = frozenset(block.gappy(self.guards))
-        rows, keys = np.flatnonzero(block.complete(gappy)), None
+        excluded = Exclusions.of(block, self.guards)
+        rows, keys = np.flatnonzero(block.complete(self.guards)), None
         n_eligible = len(rows)
         if block.start is not None:
             salt = np.random.SeedSequence(self.seed).generate_state(1, np.uint64)
@@ -63,7 +64,7 @@ class RowSample(CompleteRows[_Draw]):
             chosen = self._least(keys)
             rows, keys = rows[chosen], keys[chosen]
         if len(rows) > self.size:
-            return _Draw(None, None, n_eligible, gappy)
+            return _Draw(None, None, n_eligible, excluded)
         taken = block.select(self.columns).take(rows)
         columns = {
             label: taken.numbers(label)
@@ -71,7 +72,7 @@ class RowSample(CompleteRows[_Draw]):
             else np.asarray(taken[label], dtype=object)
             for label in self.columns
         }
-        return _Draw(columns, keys, n_eligible, gappy)
+        return _Draw(columns, keys, n_eligible, excluded)
 
     def _least(self, keys: Hashes) -> np.ndarray:
         ceiling = np.uint64(min(int(self.share * 2**64), 2**64 - 1))
@@ -80,8 +81,8 @@ class RowSample(CompleteRows[_Draw]):
         return np.flatnonzero(keys <= ceiling)
 
     def merge(self, states: Sequence[_Draw]) -> _Draw:
-        parts, all_keys, counts, gappy = zip(*states, strict=True)
-        merged = _Draw(None, None, sum(counts), frozenset().union(*gappy))
+        parts, all_keys, counts, excluded = zip(*states, strict=True)
+        merged = _Draw(None, None, sum(counts), reduce(or_, excluded))
         chosen: Any = slice(None)
         if all_keys[0] is not None:
             keys = np.concatenate(all_keys)
@@ -99,7 +100,7 @@ class RowSample(CompleteRows[_Draw]):
             return replace(self, share=min(1, enough / state.n_eligible))
         if state.keys is not None and len(state.keys) < n_rows:
             return replace(self, share=1.0)
-        return Sample(Block(state.columns, n_rows), state.n_eligible, state.gappy)
+        return Sample(Block(state.columns, n_rows), state.n_eligible, state.excluded)
 
     def covers(self, wanted: Statistic[Any]) -> bool:
         return (
@@ -112,7 +113,7 @@ class RowSample(CompleteRows[_Draw]):
     def derive(
         self, source: Statistic[Any], result: Sample, maps: Sequence[ColumnMap]
     ) -> Sample | None:
-        if not result.gappy <= set(self.guards):
+        if not result.excluded.hold_for(self.guards):
             return None
         columns = {label: result.rows[label] for label in self.columns}
         for column_map in maps:

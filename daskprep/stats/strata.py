@@ -21,7 +21,7 @@ TILE_ROWS = 2**15
 WORD = 2**64
 
 
-class Census(NamedTuple):
+class StratumCounts(NamedTuple):
     """The strata of consecutive rows."""
 
     strata: pd.Index
@@ -31,7 +31,7 @@ class Census(NamedTuple):
     """The sum of the outcomes' hashes, and that sum weighted by position, to notice reordering."""
 
     @classmethod
-    def merged(cls, parts: Sequence[Census]) -> Census:
+    def merged(cls, parts: Sequence[StratumCounts]) -> StratumCounts:
         if len(parts) == 1:
             return parts[0]
         strata = pd.Index(np.concatenate([part.strata for part in parts]), dtype=object).unique()
@@ -44,15 +44,15 @@ class Census(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Strata(Statistic[dict[int, Census]]):
-    """A ``Census`` by partition, of the one column."""
+class Strata(Statistic[dict[int, StratumCounts]]):
+    """A ``StratumCounts`` by partition, of the one column."""
 
     bins: QuantileBins | None
     """For a numeric outcome."""
 
     name = "strata"
 
-    def classify(self, block: Block) -> tuple[np.ndarray, Census]:
+    def classify(self, block: Block) -> tuple[np.ndarray, StratumCounts]:
         """Each row's position among the block's strata, and their census."""
         [outcome] = self.columns
         if self.bins is None:
@@ -65,17 +65,17 @@ class Strata(Statistic[dict[int, Census]]):
             hashes = mix(np.where(codes, values, 0).view(np.uint64))
         checksum = int(hashes.sum()), int(hashes @ np.arange(len(hashes), dtype=np.uint64))
         strata = pd.Index(np.fromiter(names, object), dtype=object)
-        return codes, Census(strata, np.bincount(codes, minlength=len(strata)), checksum)
+        return codes, StratumCounts(strata, np.bincount(codes, minlength=len(strata)), checksum)
 
-    def chunk(self, block: Block) -> dict[int, Census]:
+    def chunk(self, block: Block) -> dict[int, StratumCounts]:
         return {block.number: self.classify(block)[1]}
 
-    def merge(self, states: Sequence[dict[int, Census]]) -> dict[int, Census]:
-        merged: dict[int, Census] = {}
+    def merge(self, states: Sequence[dict[int, StratumCounts]]) -> dict[int, StratumCounts]:
+        merged: dict[int, StratumCounts] = {}
         for state in states:
             for number, census in state.items():
                 merged[number] = (
-                    Census.merged([merged[number], census]) if number in merged else census
+                    StratumCounts.merged([merged[number], census]) if number in merged else census
                 )
         classes = {name for census in merged.values() for name in census.strata[1:].tolist()}
         check_classes(len(classes), self.columns[0])
@@ -91,7 +91,7 @@ class Draw:
     """
 
     strata: Strata
-    census: Census
+    census: StratumCounts
     # The rest go by the strata of the census.
     earlier: np.ndarray
     """Rows in earlier partitions."""
@@ -103,8 +103,8 @@ class Draw:
     def by_partition(
         cls,
         strata: Strata,
-        censuses: Sequence[Census],
-        whole: Census,
+        censuses: Sequence[StratumCounts],
+        whole: StratumCounts,
         quotas: np.ndarray,
         seed: np.random.SeedSequence,
     ) -> Iterator[Draw]:
@@ -133,7 +133,7 @@ class Draw:
             parts.append(census)
             yield block, self._mask(codes, census.counts, here, firsts)
         self._check((seen == self.census.counts).all())
-        self._check(Census.merged(parts).checksum == self.census.checksum)
+        self._check(StratumCounts.merged(parts).checksum == self.census.checksum)
 
     def _mask(
         self, codes: np.ndarray, counts: np.ndarray, here: np.ndarray, firsts: np.ndarray

@@ -164,7 +164,7 @@ class PCA(Rotation):
     def fit(self, schema: Schema, columns: Labels, *results: Any) -> Transform:
         comoments: Comoments = results[0]
         comoments.check_finite(columns, self.title)
-        refuse_too_few_rows(comoments.n_rows, 2, comoments.gappy, self.title)
+        refuse_too_few_rows(comoments.n_rows, 2, comoments.excluded.columns, self.title)
         spread = comoments.spread
         if not spread.squares.any():
             raise ValueError(

@@ -7,25 +7,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from daskprep.engine.step import Transform
-from daskprep.table import Block, Floats, Labels
+from daskprep.engine.step import Overwrite
+from daskprep.table import Block, Floats
 
 
 @dataclass(frozen=True, eq=False)
-class RowFill(Transform):
-    columns: Labels
-
+class RowFill(Overwrite):
     @abstractmethod
     def fill(self, rows: Block) -> Floats:
         """``rows.matrix(self.columns)`` with its gaps filled. Every row has one."""
-
-    @property
-    def reads(self) -> Labels:
-        return self.columns
-
-    @property
-    def writes(self) -> Labels:
-        return self.columns
 
     def apply(self, block: Block) -> Block:
         matrix = block.matrix(self.columns)

@@ -26,7 +26,7 @@ class Sampled(Method):
 
     def matrix(self, sample: Sample, columns: Labels, least_rows: int) -> Floats:
         """The sample with one row per column."""
-        refuse_too_few_rows(sample.n_eligible, least_rows, sample.gappy, self.title)
+        refuse_too_few_rows(sample.n_eligible, least_rows, sample.excluded.columns, self.title)
         matrix = sample.rows.matrix(columns)
         refuse_infinite(columns, np.isinf(matrix).sum(axis=1), self.title)
         return matrix

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from daskprep.engine.step import Outline, Transform
+from daskprep.engine.step import Outline, Overwrite, Transform
 from daskprep.stats.base import Change
 from daskprep.steps.method import Method, describe_columns
 from daskprep.table import Block, Labels, Schema
@@ -17,17 +17,7 @@ _COMPONENTS = {"_PC_": re.compile(r"PC\d+"), "_IC_": re.compile(r"ICA\d+")}
 
 
 @dataclass(frozen=True, eq=False)
-class UnitRows(Transform):
-    columns: Labels
-
-    @property
-    def reads(self) -> Labels:
-        return self.columns
-
-    @property
-    def writes(self) -> Labels:
-        return self.columns
-
+class UnitRows(Overwrite):
     def apply(self, block: Block) -> Block:
         signs = np.empty((len(self.columns), block.n_rows))
         for rows, tile in block.tiles(self.columns):

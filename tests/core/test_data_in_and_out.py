@@ -356,3 +356,10 @@ def test_a_long_output_can_be_written_to_without_touching_the_input(method):
         result.iloc[0, position] = result.iloc[1, position]
     result.index.name = "renamed"
     pd.testing.assert_frame_equal(frame, before)
+
+
+def test_text_that_comes_back_as_booleans_is_refused_rather_than_pooled():
+    fit = dp.PoolRare().fit(pd.DataFrame({"paid": ["true", "false", "unknown"]}))
+    with pytest.raises(ValueError, match="'paid' held text in fit"):
+        fit.transform(pd.DataFrame({"paid": [True, False]}))
+    assert fit.transform(pd.DataFrame({"paid": [np.nan]})).paid.isna().all()

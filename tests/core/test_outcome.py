@@ -130,3 +130,10 @@ def test_n_scans_counts_the_read_that_lines_up_an_outcome_in_memory():
     watched = Watched(FRAME)
     fit = dp.PreProcess("conditionalX").fit(watched.frame, CLASSES.to_numpy())
     assert fit.n_scans_ == watched.scans
+
+
+def test_an_outcome_numbered_like_a_column_is_not_taken_for_that_column():
+    rng = np.random.default_rng(0)
+    data, y = pd.DataFrame(rng.normal(5, 1, (40, 3))), pd.DataFrame(rng.normal(size=40))
+    assert list(dp.PreProcess().fit(data, y).mean_.index) == [0, 1, 2]
+    assert list(dp.PreProcess().fit(data, data[0]).mean_.index) == [1, 2]

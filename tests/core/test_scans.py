@@ -138,3 +138,15 @@ def test_a_mistake_in_a_late_step_is_refused_before_any_read():
     with pytest.raises(ValueError, match="no column 'z'"):
         dp.Recipe([dp.PreProcess("nzv"), dp.PreProcess({"range": ["z"]})]).fit(watched.frame)
     assert watched.scans == 0
+
+
+def test_a_dropped_total_that_only_inherits_gaps_costs_no_scan():
+    data = survey()
+    data = data.assign(a=data.a.mask(data.index % 7 == 0), b=data.b.mask(data.index % 5 == 0))
+    data = data.assign(sum_of_two=data.a + 3 * data.b, flat=data.b * 0)
+    watched = Watched(data)
+    fit = dp.PreProcess(MAIN_JOB, cutoff=0.999).fit(watched.frame)
+    assert {"sum_of_two", "flat"} <= set(fit.removed_)
+    assert watched.scans == 1
+    alone = dp.PreProcess("pca").fit(data.drop(columns=list(fit.removed_)))
+    np.testing.assert_allclose(fit.rotation_, alone.rotation_, atol=1e-9)

@@ -1,0 +1,28 @@
+"""The Dask settings under which we build graphs."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+import dask
+
+# Dask's config is process-wide: threads that set it in overlap would leave it changed.
+_lock = threading.RLock()
+
+
+@contextmanager
+def _setting(key: str) -> Iterator[None]:
+    with _lock, dask.config.set({key: False}):
+        yield
+
+
+def dtypes_as_given() -> AbstractContextManager[None]:
+    """Left alone, Dask turns every column of objects into text."""
+    return _setting("dataframe.convert-string")
+
+
+def stable_partitions() -> AbstractContextManager[None]:
+    """Left alone, Dask merges Parquet files when few of their columns are read."""
+    return _setting("optimization.tune.active")
