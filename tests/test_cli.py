@@ -300,3 +300,10 @@ def test_an_interrupt_stops_the_workers_and_keeps_the_old_output(send, number, m
     assert process.returncode == 130
     assert set(os.listdir()) - {"started", "__pycache__"} == before
     assert pd.read_parquet("out").equals(old)
+
+
+def test_apply_reads_as_text_what_was_text_in_the_fit():
+    dp.PoolRare().fit(pd.DataFrame({"version": ["1.10", "2.0", "2.0b"]})).save("pool.prep")
+    Path("batch.csv").write_text("version,n\n1.10,1\n2.0,2\n")
+    succeed("apply pool.prep batch.csv pooled")
+    assert pd.read_parquet("pooled").version.tolist() == ["1.10", "2.0"]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -131,7 +131,7 @@ def apply(model: str, source: str, output: str, overwrite: bool, **params: Any) 
         target.check_file()
     else:
         check_folder(target)
-    with _table(source, params, estimator.transform) as data:
+    with _table(source, params, estimator.transform, estimator.replay_.text) as data:
         result = estimator.transform(data)
         dp.write(result, output, overwrite=overwrite)
     click.echo(f"Wrote {counted(len(result.columns), 'column')} to {plain(output)}.")
@@ -196,13 +196,21 @@ def _check_output_file(path: str, overwrite: bool, *inputs: str) -> None:
 
 @contextmanager
 def _table(
-    source: str, params: dict[str, Any], check: Callable[[dd.DataFrame], object]
+    source: str,
+    params: dict[str, Any],
+    check: Callable[[dd.DataFrame], object],
+    text: Sequence[Any] = (),
 ) -> Iterator[dd.DataFrame]:
-    """INPUT, with the chosen cluster running. ``check`` may refuse its schema before that."""
+    """INPUT, with the chosen cluster running. ``check`` may refuse its schema before that.
+
+    In a CSV, the ``text`` columns are read as text whatever they look like.
+    """
     running, options = flags.chosen_cluster(params), flags.READING.given(params)
     data = None
     # Parquet states its schema. Finding that of a CSV takes a read, which is the cluster's work.
     if all(suffix(file.path) in PARQUET_SUFFIXES for file in list_files(source, None).files):
         check(data := dp.read(source, **options))
+    elif text:
+        options["dtype"] = dict.fromkeys(text, "str") | dict(options.get("dtype", {}))
     with running:
         yield dp.read(source, **options) if data is None else data

@@ -50,13 +50,11 @@ class Executor:
     def run(self, graph: Graph, key: Any, milestones: Sequence[Any]) -> Any:
         """Compute one key. Progress is the share of ``milestones`` done."""
         with ExitStack() as stack:
-            bar = progress_bar(self.title, len(milestones))
-            if bar is not None:
-                stack.enter_context(bar)
+            bar = stack.enter_context(progress_bar(self.title, len(milestones)))
             if not self.in_memory and (client := active_client()):
                 graph = graph if self.allow_parallel else _one_at_a_time(graph)
-                return _run_on_cluster(client, graph, key, [] if bar is None else milestones, bar)
-            if bar is not None:
+                return _run_on_cluster(client, graph, key, [] if bar.disable else milestones, bar)
+            if not bar.disable:
                 watched = set(milestones)
                 stack.enter_context(Callback(posttask=lambda k, *_: bar.update(k in watched)))
             # Tasks already fill the cores; BLAS threads on top of them only contend. The limit is

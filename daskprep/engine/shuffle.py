@@ -1,39 +1,60 @@
-"""The pass for a ``Shuffled`` statistic: pieces go to disk, and come back bucket by bucket."""
+"""The pass for a ``Shuffled`` statistic: pieces go to disk, and come back bucket by bucket.
+
+Dask's own shuffles buffer a gigabyte or more before they spill, which a small worker does not
+survive. Here each task writes its pieces where it runs, and only a few buckets are ever in flight.
+"""
 
 from __future__ import annotations
 
-import pickle
-from collections.abc import Iterator
+import shutil
+from collections import defaultdict
+from collections.abc import Callable, Set
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import dask
-import dask.dataframe as dd
 import numpy as np
-import pandas as pd
 from dask.task_spec import List, Task, TaskRef
 
 from daskprep.engine.execute import Executor, active_client, new_name
 from daskprep.engine.job import Job
+from daskprep.engine.progress import progress_bar
 from daskprep.engine.reduction import merge_tree, share
-from daskprep.engine.settings import dtypes_as_given
-from daskprep.engine.source import Graph, Partitions, frame_graph
+from daskprep.engine.source import Graph, Partitions
+from daskprep.engine.spill import load_pieces, read_bucket, write_pieces
 from daskprep.stats.base import Shuffled
 
 FAN_IN = 32
+ATTEMPTS = 3
+
+Place = Callable[[], tuple[str, Path]]
+"""Called in a task: the worker that it runs on, and the folder to write in."""
 
 
 def shuffle_partitions(job: Job, partitions: Partitions, executor: Executor) -> Any:
     """The state of the job's one statistic."""
     if partitions.in_memory and len(partitions.items) == 1:
         return job.fold(0, *partitions.items).states[0]
-    if active_client() and not partitions.in_memory:
-        return _between_workers(job, partitions, executor)
-    # Dask's own disk shuffle first fills a 2 GB buffer, and keeps its files until exit.
-    spill_under = dask.config.get("temporary-directory", None)
-    with TemporaryDirectory(prefix="daskprep-", dir=spill_under) as folder:
-        return _through_files(job, partitions, executor, Path(folder))
+    if partitions.in_memory or not (client := active_client()):
+        spill_under = dask.config.get("temporary-directory", None)
+        with TemporaryDirectory(prefix="daskprep-", dir=spill_under) as folder:
+            files = _scatter(job, partitions, executor, lambda: ("", Path(folder)))
+            return _gather_here(_statistic(job), files[""], executor)
+    for _ in range(ATTEMPTS):
+        name = new_name("pieces")
+        try:
+            with suppress(_WorkerLost):
+                files = _scatter(job, partitions, executor, partial(_on_worker, name))
+                return _gather_on_cluster(client, _statistic(job), files, executor)
+        finally:
+            client.run(_remove_folder, name, on_error="ignore")
+    raise RuntimeError(
+        f"Exact counts lost a worker, and the files it held, {ATTEMPTS} times. "
+        "Give the workers more memory, or stop the cluster from scaling down meanwhile."
+    )
 
 
 def _statistic(job: Job) -> Shuffled[Any]:
@@ -42,80 +63,114 @@ def _statistic(job: Job) -> Shuffled[Any]:
     return statistic
 
 
-def _scatter(job: Job, number: int, partition: Any) -> Iterator[tuple[int, Any]]:
-    for block in job.blocks(number, partition):
-        with np.errstate(all="ignore"):
-            *_, transformed = job.chain.blocks(block)
-            pieces = _statistic(job).scatter(transformed)
-        yield from enumerate(pieces)
+def _scatter(
+    job: Job, partitions: Partitions, executor: Executor, place: Place
+) -> dict[str, list[Path]]:
+    """The files that each worker has written."""
+    graph, name = dict(partitions.graph), new_name("scatter")
+    shared, keys = share(graph, job), [(name, number) for number in range(len(partitions.items))]
+    for key, item in zip(keys, partitions.items, strict=True):
+        graph[key] = Task(key, _write, shared, place, key[1], item)
+    graph[name] = Task(name, list, List(*map(TaskRef, keys)))
+    files: dict[str, list[Path]] = defaultdict(list)
+    for worker, paths in executor.run(graph, name, keys):
+        files[worker] += paths
+    return files
 
 
-def _merge(job: Job, *states: Any) -> Any:
-    return _statistic(job).merge(states)
+@np.errstate(all="ignore")
+def _write(job: Job, place: Place, number: int, partition: Any) -> tuple[str, list[Path]]:
+    (worker, folder), paths = place(), []
+    for i, block in enumerate(job.blocks(number, partition)):
+        *_, transformed = job.chain.blocks(block)
+        paths.append(folder / f"{number}.{i}")
+        write_pieces(paths[-1], _statistic(job).scatter(transformed))
+    return worker, paths
 
 
-def _scatter_tasks(
-    graph: Graph, partitions: Partitions, function: Any, *arguments: Any
-) -> list[Any]:
-    name = new_name("scatter")
-    for number, item in enumerate(partitions.items):
-        graph[name, number] = Task((name, number), function, *arguments, number, item)
-    return [(name, number) for number in range(len(partitions.items))]
+def _gather(statistic: Shuffled[Any], *contents: list[bytes]) -> Any:
+    return statistic.gather([piece for content in contents for piece in load_pieces(content)])
 
 
-def _through_files(job: Job, partitions: Partitions, executor: Executor, folder: Path) -> Any:
-    graph, index, name = dict(partitions.graph), new_name("index"), new_name("gather")
-    shared = share(graph, job)
-    writes = _scatter_tasks(graph, partitions, _write_pieces, shared, folder)
-    graph[index] = Task(index, np.concatenate, List(*map(TaskRef, writes)))
-    reads = [(name, bucket) for bucket in range(_statistic(job).n_buckets)]
-    for key in reads:
-        graph[key] = Task(key, _read_bucket, shared, folder, TaskRef(index), key[1])
-    return executor.run(graph, merge_tree(graph, reads, _merge, shared, FAN_IN), writes + reads)
+def _merge(statistic: Shuffled[Any], *states: Any) -> Any:
+    return statistic.merge(states)
 
 
-def _write_pieces(job: Job, folder: Path, number: int, partition: Any) -> np.ndarray:
-    """Rows of (bucket, file, offset)."""
-    index = []
-    with (folder / str(number)).open("wb") as file:
-        for bucket, piece in _scatter(job, number, partition):
-            index.append((bucket, number, file.tell()))
-            pickle.dump(piece, file, protocol=5)
-    return np.array(index)
+def _gather_here(statistic: Shuffled[Any], paths: list[Path], executor: Executor) -> Any:
+    graph: Graph = {}
+    name, shared = new_name("gather"), share(graph, statistic)
+    keys = [(name, bucket) for bucket in range(statistic.n_buckets)]
+    for key in keys:
+        graph[key] = Task(key, _gather, shared, Task(None, read_bucket, paths, key[1]))
+    return executor.run(graph, merge_tree(graph, keys, _merge, shared, FAN_IN), keys)
 
 
-def _read_bucket(job: Job, folder: Path, index: np.ndarray, bucket: int) -> Any:
-    pieces = []
-    for _, number, offset in index[index[:, 0] == bucket]:
-        with (folder / str(number)).open("rb") as file:
-            file.seek(offset)
-            pieces.append(pickle.load(file))
-    return _statistic(job).gather(pieces)
+class _WorkerLost(Exception):
+    pass
 
 
-def _between_workers(job: Job, partitions: Partitions, executor: Executor) -> Any:
-    """Dask's peer-to-peer shuffle, of frames that hold one row for each piece."""
-    graph = dict(partitions.graph)
-    sends = _scatter_tasks(graph, partitions, _frame_of_pieces, share(graph, job))
-    meta = pd.DataFrame({"bucket": np.array([], "int64"), "piece": np.array([], object)})
-    n_buckets = _statistic(job).n_buckets
-    with dtypes_as_given():
-        pieces = dd.from_graph(graph, meta, (None,) * (len(sends) + 1), sends, "daskprep-pieces")
-        shuffled = pieces.shuffle("bucket", npartitions=n_buckets, shuffle_method="p2p")
-        graph, keys = frame_graph(shuffled)
-    name, shared = new_name("gather"), share(graph, job)
-    gathers = [(name, i) for i in range(len(keys))]
-    for key, source in zip(gathers, keys, strict=True):
-        graph[key] = Task(key, _gather_frame, shared, TaskRef(source))
-    root = merge_tree(graph, gathers, _merge, shared, FAN_IN)
-    return executor.run(graph, root, gathers)
+def _on_worker(name: str) -> tuple[str, Path]:
+    from distributed import get_worker
+
+    worker = get_worker()
+    folder = Path(worker.local_directory, name)
+    folder.mkdir(exist_ok=True)
+    return worker.address, folder
 
 
-def _frame_of_pieces(job: Job, number: int, partition: Any) -> pd.DataFrame:
-    rows = [(bucket, pickle.dumps(p, protocol=5)) for bucket, p in _scatter(job, number, partition)]
-    return pd.DataFrame(rows, columns=["bucket", "piece"])
+def _remove_folder(name: str, dask_worker: Any) -> None:
+    shutil.rmtree(Path(dask_worker.local_directory, name), ignore_errors=True)
 
 
-def _gather_frame(job: Job, frame: pd.DataFrame) -> Any:
-    # Buckets share no key, so it does no harm that Dask's hash sends several to one partition.
-    return _statistic(job).gather([pickle.loads(piece) for piece in frame["piece"]])
+def _gather_on_cluster(
+    client: Any, statistic: Shuffled[Any], files: dict[str, list[Path]], executor: Executor
+) -> Any:
+    """Tasks tied to a worker escape the scheduler's queue, so we submit a few at a time."""
+    room = 2 * sum(client.nthreads().values()) if executor.allow_parallel else 1
+    submit = partial(client.submit, pure=False)
+    shared, readers = (
+        submit(_same, statistic),
+        {w: partial(read_bucket, p) for w, p in files.items()},
+    )
+    running: set[Any] = set()
+    states: list[Any] = []
+    try:
+        with progress_bar(executor.title, statistic.n_buckets) as bar:
+            for bucket in range(statistic.n_buckets + room):
+                if bucket < statistic.n_buckets:
+                    contents = []
+                    for worker, reader in readers.items():
+                        contents.append(
+                            submit(reader, bucket, workers=[worker], key=new_name("fetch"))
+                        )
+                        if not executor.allow_parallel:
+                            _first_done(client, {contents[-1]}, files.keys())
+                    running.add(submit(_gather, shared, *contents))
+                    del contents  # a future that is held keeps its result on the worker
+                if running and (len(running) >= room or bucket >= statistic.n_buckets):
+                    running.remove(done := _first_done(client, running, files.keys()))
+                    states.append(done.result())
+                    states = [statistic.merge(states)] if len(states) >= FAN_IN else states
+                    bar.update()
+        return statistic.merge(states)
+    finally:
+        client.cancel(list(running))
+
+
+def _same(value: Any) -> Any:
+    return value
+
+
+def _first_done(client: Any, futures: Set[Any], holders: Set[str]) -> Any:
+    from distributed import wait
+
+    while True:
+        with suppress(TimeoutError):
+            done = wait(list(futures), timeout=1, return_when="FIRST_COMPLETED").done.pop()
+            if done.status == "finished":
+                return done
+        if not holders <= client.nthreads().keys():
+            raise _WorkerLost
+        for future in futures:
+            if future.status in ("error", "cancelled"):
+                future.result()

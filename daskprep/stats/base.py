@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
@@ -140,11 +140,13 @@ class ColumnStatistic(Statistic[dict[Label, Part]]):
 class Shuffled(Statistic[State]):
     """A statistic too large to merge in one place: equal keys must first meet in a bucket."""
 
-    n_buckets: int
+    @property
+    @abstractmethod
+    def n_buckets(self) -> int: ...
 
     @abstractmethod
-    def scatter(self, block: Block) -> list[Any]:
-        """One piece for each bucket."""
+    def scatter(self, block: Block) -> Iterable[Any]:
+        """One piece for each bucket, in order."""
 
     @abstractmethod
     def gather(self, pieces: Sequence[Any]) -> State:

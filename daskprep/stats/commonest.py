@@ -154,11 +154,16 @@ class _Recount(ColumnStatistic[TextCounts]):
 
 @dataclass(frozen=True)
 class _CountAll(Shuffled[dict[Label, TextCounts]]):
+    size: int
     request: Commonest
     settled: Chosen
 
     name = "exact counts of all values"
     separable = True
+
+    @property
+    def n_buckets(self) -> int:
+        return self.size
 
     def scatter(self, block: Block) -> list[dict[Label, TextCounts]]:
         by_column = [self._cut(block, label) for label in self.columns]

@@ -73,7 +73,9 @@ def add_counts(parts: Sequence[Counts]) -> Counts:
         return Counts(distinct, np.bincount(codes, counts).astype(np.int64))
     order = np.argsort(values)
     distinct, lengths = runs(values[order])
-    return Counts(distinct, np.add.reduceat(counts[order], np.cumsum(lengths) - lengths))
+    return Counts(
+        distinct, np.add.reduceat(counts[order], np.cumsum(lengths) - lengths, dtype=np.int64)
+    )
 
 
 @dataclass(frozen=True)

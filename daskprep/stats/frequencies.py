@@ -6,7 +6,8 @@ not settle are counted exactly by a shuffle.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -20,7 +21,7 @@ from daskprep.table import Block, Column, Floats, Label
 PROBE_ROWS = 1024
 COUNTED_VALUES = 2**21
 """Shared among the columns."""
-BUCKET_VALUES = 2**22
+BUCKET_VALUES = 2_500_000
 
 
 class Frequency(NamedTuple):
@@ -124,10 +125,12 @@ class Frequencies(ColumnStatistic[Tally]):
         unsettled = {label: tally for label, tally in state.items() if label not in settled}
         if not unsettled:
             return settled
-        n_buckets = -(-sum(t.most_distinct for t in unsettled.values()) // BUCKET_VALUES)
-        splitters = {c: tally.sketched().splitters(n_buckets) for c, tally in unsettled.items()}
+        splitters = {
+            label: tally.sketched().splitters(-(-tally.most_distinct // BUCKET_VALUES))
+            for label, tally in unsettled.items()
+        }
         n_rows = next(iter(state.values())).n_rows
-        return ExactFrequencies(tuple(unsettled), n_buckets, splitters, n_rows, settled)
+        return ExactFrequencies(tuple(unsettled), splitters, n_rows, settled)
 
     def _settle(self, tally: Tally) -> Frequency | None:
         first, second = _top_two(tally.kept.counts)
@@ -146,12 +149,15 @@ class Frequencies(ColumnStatistic[Tally]):
 class _Piece(NamedTuple):
     """Part of a column's counts. Most values occur once, so only the others carry a count."""
 
+    label: Label
     values: np.ndarray
     repeated: Counts
 
 
 @dataclass(frozen=True)
 class ExactFrequencies(Shuffled[dict[Label, Frequency]]):
+    """A bucket is a range of one column's keys."""
+
     splitters: dict[Label, Floats]
     n_rows: int
     settled: dict[Label, Frequency]
@@ -159,9 +165,12 @@ class ExactFrequencies(Shuffled[dict[Label, Frequency]]):
     name = "exact value counts"
     separable = True
 
-    def scatter(self, block: Block) -> list[list[_Piece]]:
-        by_column = [self._cut(block, label) for label in self.columns]
-        return [list(pieces) for pieces in zip(*by_column, strict=True)]
+    @property
+    def n_buckets(self) -> int:
+        return sum(len(self.splitters[label]) + 1 for label in self.columns)
+
+    def scatter(self, block: Block) -> Iterator[_Piece]:
+        return (piece for label in self.columns for piece in self._cut(block, label))
 
     def _cut(self, block: Block, label: Label) -> list[_Piece]:
         values, counts = count_values(block[label], label)
@@ -173,32 +182,32 @@ class ExactFrequencies(Shuffled[dict[Label, Frequency]]):
         repeated = np.flatnonzero(counts > 1)
         groups = np.split(repeated, repeated.searchsorted(edges[1:-1]))
         return [
-            _Piece(values[start:stop], Counts(values[group], counts[group] - 1))
+            _Piece(label, values[start:stop], Counts(values[group], counts[group] - 1))
             for start, stop, group in zip(edges[:-1], edges[1:], groups, strict=True)
         ]
 
-    def gather(self, pieces: Sequence[list[_Piece]]) -> dict[Label, Frequency]:
-        return {
-            label: self._count([piece[i] for piece in pieces], label)
-            for i, label in enumerate(self.columns)
-        }
-
-    def _count(self, pieces: list[_Piece], label: Label) -> Frequency:
-        filled = [piece.values for piece in pieces if len(piece.values)]
-        if not filled:
-            return Frequency(0, 0, 0, self.n_rows)
+    def gather(self, pieces: Sequence[_Piece]) -> dict[Label, Frequency]:
+        label = pieces[0].label
+        filled = [piece.values for piece in pieces if len(piece.values)] or [pieces[0].values]
         values, counts = count_values(np.concatenate(filled), label)
         extra = add_counts([piece.repeated for piece in pieces])
-        if len(extra.values):
+        if len(extra.values) and values.dtype == object:
             counts = add_counts([Counts(values, counts), extra]).counts
-        return Frequency(*_top_two(counts), len(values), self.n_rows)
+        elif len(extra.values):
+            counts = counts.copy()
+            np.add.at(counts, values.searchsorted(extra.values), extra.counts)
+        return {label: Frequency(*_top_two(counts), len(values), self.n_rows)}
 
     def merge(self, states: Sequence[dict[Label, Frequency]]) -> dict[Label, Frequency]:
         def total(parts: list[Frequency]) -> Frequency:
             top = _top_two([count for part in parts for count in (part.first, part.second)])
             return Frequency(*top, sum(part.distinct for part in parts), self.n_rows)
 
-        return {label: total([state[label] for state in states]) for label in self.columns}
+        by_column = defaultdict(list)
+        for state in states:
+            for label, found in state.items():
+                by_column[label].append(found)
+        return {label: total(parts) for label, parts in by_column.items()}
 
     def finish(self, state: dict[Label, Frequency]) -> dict[Label, Frequency]:
         return self.settled | state

@@ -111,7 +111,8 @@ class Quantiles(ColumnStatistic[Summary]):
         stride = 1
         # Sampling saves most of the sorting, but widens brackets, which many would not afford.
         if block.n_rows > 2 * KEPT_WHOLE and len(self.probs) * len(self.columns) <= 256:
-            stride = max(1, 8 // len(self.probs) ** 2)
+            # The longer the table turns out to be, the more the brackets' memory matters.
+            stride = max(1, max(8 >> block.number // 32, 2) // len(self.probs) ** 2)
         column = block[label]
         if stride > 1:
             column = column.take(block.memo(("strata", stride), _one_per_stride, block, stride))
@@ -130,7 +131,7 @@ class Quantiles(ColumnStatistic[Summary]):
         return self._thinned(summary)
 
     def _thinned(self, summary: Summary) -> Summary:
-        return summary.thinned(int(2 * math.sqrt(len(self.probs) * summary.n_rows)) + 1)
+        return summary.thinned(int(3 * math.sqrt(len(self.probs) * summary.n_rows)) + 1)
 
     def finish(self, state: dict[Label, Summary]) -> Any:
         settled = {}
@@ -154,6 +155,12 @@ def _one_per_stride(block: Block, stride: int) -> np.ndarray:
 
 def _inside(values: Floats, bounds: tuple[float, float] | None) -> Floats:
     return values if bounds is None else values[(values >= bounds[0]) & (values <= bounds[1])]
+
+
+def _compact(found: Counts) -> Counts:
+    return found._replace(
+        counts=found.counts.astype(np.min_scalar_type(found.counts.max(initial=1)))
+    )
 
 
 class Contents(NamedTuple):
@@ -208,13 +215,13 @@ class _Bracketed(ColumnStatistic[Contents]):
         starts, stops = near.searchsorted(lows), near.searchsorted(highs, side="right")
         inside = np.concatenate([near[rows] for rows in map(slice, starts, stops)])
         below = n_skipped + starts - np.r_[0, (stops - starts).cumsum()[:-1]]
-        return Contents(int(n_under + np.count_nonzero(not_under)), below, [runs(inside)])
+        return Contents(int(n_under + np.count_nonzero(not_under)), below, [_compact(runs(inside))])
 
     def merge_column(self, parts: Sequence[Contents]) -> Contents:
         inside = [counts for part in parts for counts in part.inside]
         below = np.sum([part.below for part in parts], axis=0)
         n = sum(part.n for part in parts)
-        return Contents(n, below, [add_counts(inside)] if len(inside) > 64 else inside)
+        return Contents(n, below, [_compact(add_counts(inside))] if len(inside) > 64 else inside)
 
     def finish(self, state: dict[Label, Contents]) -> Any:
         found = {c: ranked for c in state if (ranked := self._select(c, state[c])) is not None}
@@ -229,7 +236,7 @@ class _Bracketed(ColumnStatistic[Contents]):
         if not contents.n:
             return Ranked(fraction * np.nan, fraction * np.nan, fraction, 0)
         bracket = self.brackets[label][:, 1].searchsorted(values)
-        stops = np.r_[contents.below[bracket] + counts.cumsum(), np.inf]
+        stops = np.r_[contents.below[bracket] + counts.cumsum(dtype=np.int64), np.inf]
         starts = np.r_[stops[:-1] - counts, np.inf]
         wanted = np.array([below, above])
         holding = stops.searchsorted(wanted, side="right")

@@ -11,7 +11,7 @@ from daskprep.engine.step import ColumnTransform, Transform
 from daskprep.stats.base import Change, Statistic
 from daskprep.stats.quantiles import Quantiles
 from daskprep.steps.method import Method, describe_columns
-from daskprep.table import Floats, Labels, Schema
+from daskprep.table import Block, Floats, Labels, Schema
 from daskprep.wording import quoted, warn
 
 
@@ -25,6 +25,15 @@ class MedianFill(ColumnTransform):
             values = values.copy()
             values[gaps] = self.median[position]
         return values
+
+    def apply(self, block: Block) -> Block:
+        # NumPy's integers cannot hold a gap, and as floats large ids would merge.
+        dtypes = {label: block.dtype(label) for label in self.columns if label in block}
+        whole = [
+            c for c, dtype in dtypes.items() if isinstance(dtype, np.dtype) and dtype.kind in "iu"
+        ]
+        filled = super().apply(block.drop(whole))
+        return block.assign({c: filled[c] for c in dtypes if c in filled})
 
     def backward(self, position: int, values: Floats) -> Floats:
         return values

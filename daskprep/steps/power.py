@@ -232,7 +232,7 @@ class Power(Method):
         return {Moments(columns): self._moments_after} if columns else {}
 
     def _moments_after(self, learned: Sequence[PowerMap], *results: Any) -> ColumnMoments:
-        """Of a transformed column, from the points that gave its likelihood: good to 1e-9."""
+        """Of a transformed column, from the points that gave its likelihood: good to about 1e-8."""
         [fitted], (points, _, _, (n_rows, before)) = learned, results
         after = before.each(np.copy)
         for i, (label, (values, weights)) in enumerate(points.items()):

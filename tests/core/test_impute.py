@@ -210,3 +210,8 @@ class TestTrees:
         expected = estimator.fit_transform(frame)
         for seed in range(3):
             assert_close(estimator.fit_transform(shuffled_cuts(frame, seed)), expected)
+
+
+def test_median_imputation_leaves_whole_number_ids_distinct():
+    ids = pd.DataFrame({"id": 2**60 + np.arange(3), "x": [1, None, 3]})
+    assert dp.PreProcess("medianImpute").fit_transform(ids).id.tolist() == ids.id.tolist()

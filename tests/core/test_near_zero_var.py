@@ -190,3 +190,22 @@ def test_metrics_of_many_distinct_values_are_exact_on_a_cluster(client, monkeypa
 def test_evenly_spaced_values_do_not_fool_the_distinct_count(step):
     for n_values in (3000, 40_000, 2**18):
         assert 0.7 * n_values < Sketch.of(np.arange(n_values) * step).at_least <= n_values
+
+
+def test_exact_counts_start_again_if_a_worker_is_lost_with_its_files(client, monkeypatch):
+    from daskprep.engine import shuffle
+
+    gather, attempts = shuffle._gather_on_cluster, []
+
+    def after_losing_a_worker(client, statistic, files, executor):
+        attempts.append(files)
+        if len(attempts) == 1:
+            client.restart_workers([next(iter(files))])
+        return gather(client, statistic, files, executor)
+
+    monkeypatch.setattr(shuffle, "_gather_on_cluster", after_losing_a_worker)
+    data = pd.DataFrame({"id": np.r_[np.arange(100_000.0), 7, 7]})
+    metrics = dp.near_zero_var(cut(data, [30_000, 60_000]), save_metrics=True)
+    assert metrics.loc["id", ["freq_ratio", "percent_unique"]].tolist() == [3, 1e7 / 100_002]
+    assert len(attempts) == 2
+    assert not any(path.exists() for paths in attempts[1].values() for path in paths)
