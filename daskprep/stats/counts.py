@@ -69,8 +69,11 @@ def add_counts(parts: Sequence[Counts]) -> Counts:
     values = np.concatenate([part.values for part in parts])
     counts = np.concatenate([part.counts for part in parts])
     if values.dtype == object:
-        codes, distinct = pd.factorize(values)
-        return Counts(distinct, np.bincount(codes, counts).astype(np.int64))
+        # Not pandas' factorize, which in some versions ends a string at a NUL.
+        totals: dict[object, int] = {}
+        for value, count in zip(values.tolist(), counts.tolist(), strict=True):
+            totals[value] = totals.get(value, 0) + count
+        return Counts(np.fromiter(totals, object), np.fromiter(totals.values(), np.int64))
     order = np.argsort(values)
     distinct, lengths = runs(values[order])
     return Counts(
