@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from daskprep.engine.batching import joined
 from daskprep.engine.chain import Chain
 from daskprep.engine.source import blocks_of, pickled_size
 from daskprep.engine.step import Transform
@@ -66,11 +68,20 @@ class Job:
         """Read consecutive partitions one at a time, so that one task needs one state."""
         states: list[Any] = []
         lengths = [0] * len(partitions)
-        for i, partition in enumerate(partitions):
-            for block in self.blocks(first_number + i, partition):
-                lengths[i] += block.n_rows
-                states = self._add(states, block)
-                del block  # or it would stay in memory while the next is read
+
+        def counted(block: Block) -> Block:
+            lengths[block.number - first_number] += block.n_rows
+            return block
+
+        numbers = count(first_number)
+        blocks: Iterator[Block] = map(
+            counted, chain.from_iterable(map(self.blocks, numbers, partitions))
+        )
+        if len(partitions) > 1 and not any(tap.statistic.by_partition for tap in self.taps):
+            blocks = joined(blocks)
+        for block in blocks:
+            states = self._add(states, block)
+            del block  # or it would stay in memory while the next is read
         return Partial(states, lengths)
 
     @np.errstate(all="ignore")

@@ -11,12 +11,14 @@ from typing import Any
 
 from dask.task_spec import DataNode, Task, TaskRef
 
+from daskprep.engine.batching import rows_worth_joining
 from daskprep.engine.execute import Executor, new_name
 from daskprep.engine.job import Job, Partial
 from daskprep.engine.source import Graph, Partitions
 
 # Past this many tasks, more would add scheduling cost and no parallelism.
 ENOUGH_TASKS = 256
+FEWEST_TASKS = 4
 LONGEST_RUN = 16
 # A state past this size is worth fewer copies, in tasks and in merges.
 LARGE_STATE_BYTES = 2**24
@@ -27,7 +29,10 @@ def reduce_partitions(job: Job, partitions: Partitions, executor: Executor) -> P
     if partitions.in_memory and len(items) == 1:
         return job.fold(0, *items)
     state_bytes = sum(tap.statistic.nbytes for tap in job.taps)
-    run = max(len(items) // ENOUGH_TASKS, min(state_bytes // LARGE_STATE_BYTES, len(items) // 4))
+    worth = state_bytes // LARGE_STATE_BYTES
+    if partitions.most_rows:
+        worth = max(worth, rows_worth_joining(len(job.chain.inputs)) // partitions.most_rows)
+    run = max(len(items) // ENOUGH_TASKS, min(worth, len(items) // FEWEST_TASKS))
     # Partitions that Dask computes would all be in memory at once before a run could start.
     run = 1 if partitions.graph else min(max(run, 1), LONGEST_RUN)
 

@@ -43,6 +43,8 @@ class Partitions:
     items: list[Callable[[], Iterator[Block]] | TaskRef]
     graph: Graph = field(default_factory=dict)
     in_memory: bool = False
+    most_rows: int | None = None
+    """In any one partition, if known."""
 
 
 def blocks_of(partition: Callable[[], Iterator[Block]] | pd.DataFrame) -> Iterator[Block]:
@@ -187,7 +189,12 @@ class DaskSource(Source):
         is_one_read = all(task.func is tasks[0].func for task in tasks)
         if is_one_read and (reader := self._coded_reader(tasks[0].func, codable)):
             tasks = [Task(task.key, reader, *task.args, **task.kwargs) for task in tasks]
-        return Partitions([partial(task_blocks, task) for task in tasks])
+        lengths: Sequence[int | None] = self.lengths or [
+            task.func.most_rows(*task.args) if isinstance(task.func, BlockReader) else None
+            for task in tasks
+        ]
+        most_rows = None if None in lengths else max(n or 0 for n in lengths)
+        return Partitions([partial(task_blocks, task) for task in tasks], most_rows=most_rows)
 
     def _coded_reader(self, function: object, codable: Set[Label]) -> BlockReader | None:
         if not isinstance(function, BlockReader):

@@ -57,6 +57,9 @@ class ParquetReader(BlockReader):
         frame.columns = pd.Index(columns)
         return frame
 
+    def most_rows(self, part: Part) -> int:
+        return sum(len(piece.rows) for piece in part.pieces)
+
     def blocks(self, part: Part, columns: Sequence[Label]) -> Iterator[Block]:
         if sum(piece.n_bytes for piece in part.pieces) <= PARTITION_BYTES:
             yield self._whole(part.pieces, columns)

@@ -52,6 +52,8 @@ class Statistic(ABC, Generic[State]):
     """The hardest change to its columns that ``derive`` can follow by algebra."""
     separable: ClassVar[bool] = False
     """Whether it can be gathered a few columns at a time; see ``join``."""
+    by_partition: ClassVar[bool] = False
+    """Whether it tells partitions apart, so that short ones must not be joined into one block."""
     extends: ClassVar[bool] = False
     """Whether ``extend`` is cheaper than ``chunk`` and ``merge``."""
     scans: ClassVar[int] = 1

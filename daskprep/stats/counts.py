@@ -13,6 +13,9 @@ from daskprep.stats.base import ColumnStatistic
 from daskprep.table import Block, Column, Label
 from daskprep.table.columns import has_gaps, is_missing
 
+# Takes no memory: every element is the same one.
+_ONES = np.broadcast_to(np.int64(1), 2**40)
+
 
 class Counts(NamedTuple):
     """Distinct values, gaps aside. Numbers and dates are sorted; text is in no set order."""
@@ -35,11 +38,12 @@ def present_values(column: Column) -> np.ndarray | None:
 
 def runs(ordered: np.ndarray) -> Counts:
     """Count a sorted array."""
-    is_first = np.ones(len(ordered) + 1, dtype=bool)
+    is_first = np.empty(len(ordered) + 1, dtype=bool)
+    is_first[0] = is_first[-1] = True
     np.not_equal(ordered[1:], ordered[:-1], out=is_first[1:-1])
-    if is_first.all():
-        return Counts(ordered, np.broadcast_to(np.int64(1), len(ordered)))
-    edges = np.flatnonzero(is_first)
+    if np.count_nonzero(is_first) == len(is_first):
+        return Counts(ordered, _ONES[: len(ordered)])
+    edges = is_first.nonzero()[0]
     return Counts(ordered[edges[:-1]], edges[1:] - edges[:-1])
 
 

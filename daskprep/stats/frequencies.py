@@ -9,14 +9,17 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from daskprep.stats.base import ColumnStatistic, Shuffled
 from daskprep.stats.counts import Counts, add_counts, count_values, present_values, runs
 from daskprep.stats.sketch import Sketch, keys_of
 from daskprep.table import Block, Column, Floats, Label
+from daskprep.table.columns import is_missing
 
 PROBE_ROWS = 1024
 COUNTED_VALUES = 2**21
@@ -84,13 +87,17 @@ def _top_two(counts: Sequence[int] | np.ndarray) -> tuple[int, int]:
     return int(first), int(padded.max())
 
 
-def _looks_distinct(column: Column) -> bool:
+def _looks_distinct(column: Column, label: Label) -> bool:
     """Probes neighbours and distant rows both: sorted data repeats only among the former."""
-    if column.dtype.kind not in "iufMm" or len(column) < 4 * PROBE_ROWS:
+    if isinstance(column, pd.Categorical) or len(column) < 4 * PROBE_ROWS:
         return False
-    probes = column[:PROBE_ROWS], column[PROBE_ROWS :: len(column) // PROBE_ROWS]
-    values = np.sort(np.concatenate([present_values(probe) for probe in probes]))
-    return len(values) > 1.5 * PROBE_ROWS and len(values) - len(runs(values).values) <= 2
+    values, counts = count_values(column.take(_probed_rows(len(column))), label)
+    return len(values) > 1.5 * PROBE_ROWS and int(counts.sum()) - len(values) <= 2
+
+
+@lru_cache(maxsize=8)
+def _probed_rows(n_rows: int) -> np.ndarray:
+    return np.r_[:PROBE_ROWS, PROBE_ROWS : n_rows : n_rows // PROBE_ROWS]
 
 
 @dataclass(frozen=True)
@@ -108,13 +115,14 @@ class Frequencies(ColumnStatistic[Tally]):
 
     def chunk_column(self, block: Block, label: Label) -> Tally:
         column, n_rows = block[label], block.n_rows
-        if not _looks_distinct(column):
+        if not _looks_distinct(column, label):
             counts = count_values(column, label)
             return Tally(counts, n_rows, len(counts.values)).capped(self._cap)
         # Counting would be wasted. Some of the rows hold enough distinct values to clear it.
         share = min(1, max(self.cuts[1], 1) / 40) if self.cuts else 1
-        values = present_values(column[: int(n_rows * share)])
-        assert values is not None
+        some = column[: int(n_rows * share)]
+        if (values := present_values(some)) is None:
+            values = np.asarray(some[~is_missing(some)], dtype=object)
         return Tally(runs(values[:0].copy()), n_rows, n_rows, n_rows, Sketch.of(values))
 
     def merge_column(self, parts: Sequence[Tally]) -> Tally:

@@ -50,6 +50,7 @@ class Strata(Statistic[dict[int, StratumCounts]]):
     bins: QuantileBins | None
     """For a numeric outcome."""
 
+    by_partition = True
     name = "strata"
 
     def classify(self, block: Block) -> tuple[np.ndarray, StratumCounts]:

@@ -236,6 +236,10 @@ class BlockReader(ABC):
     def blocks(self, part: Any, columns: Sequence[Label]) -> Iterator[Block]:
         """The rows that ``self(part, columns=columns)`` returns, as one block or more."""
 
+    def most_rows(self, part: Any) -> int | None:
+        """If that can be told without reading."""
+        return None
+
     def coded(self, labels: Set[Label]) -> BlockReader:
         """A reader that may hand over these text columns as categoricals, where that is quicker."""
         return self

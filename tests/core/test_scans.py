@@ -150,3 +150,15 @@ def test_a_dropped_total_that_only_inherits_gaps_costs_no_scan():
     assert watched.scans == 1
     alone = dp.PreProcess("pca").fit(data.drop(columns=list(fit.removed_)))
     np.testing.assert_allclose(fit.rotation_, alone.rotation_, atol=1e-9)
+
+
+def test_short_partitions_that_are_joined_give_the_same_fit(tmp_path):
+    data = survey().assign(gappy=lambda frame: frame.a.mask(frame.index % 9 == 0))
+    for number, rows in enumerate(np.array_split(np.arange(len(data)), 40)):
+        data.iloc[rows].to_parquet(tmp_path / f"{number}.parquet")
+    estimator = dp.PreProcess(["nzv", "corr", "knnImpute"], sample_rows=50)
+    expected = estimator.fit_transform(data)
+    result = estimator.fit(dp.read(tmp_path)).transform(data)
+    np.testing.assert_allclose(
+        result.select_dtypes("number"), expected.select_dtypes("number"), atol=1e-9
+    )

@@ -1,0 +1,57 @@
+"""Joining short blocks, so that a scan's Python calls are spread over many rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from daskprep.table import Block, Column
+
+MOST_ROWS = 2**17
+MOST_CELLS = 2**22
+
+
+def rows_worth_joining(n_columns: int) -> int:
+    return min(MOST_ROWS, MOST_CELLS // max(n_columns, 1))
+
+
+def joined(blocks: Iterable[Block]) -> Iterator[Block]:
+    """The same rows. A joined block has no index, and the number of its first partition."""
+    waiting: list[Block] = []
+    n_rows = 0
+    for block in blocks:
+        room = rows_worth_joining(len(block.labels)) - n_rows
+        if waiting and (block.n_rows > room or not _alike(waiting[0], block)):
+            room, n_rows = room + n_rows, 0
+            yield _emptied(waiting)
+        waiting.append(block)
+        n_rows += block.n_rows
+        is_full = 2 * block.n_rows > room
+        del block  # or it would stay in memory while the next is read
+        if is_full:
+            n_rows = 0
+            yield _emptied(waiting)
+    if waiting:
+        yield _emptied(waiting)
+
+
+def _alike(a: Block, b: Block) -> bool:
+    """Dask lets dtypes differ by partition, and a common one could lose an integer's digits."""
+    return a.labels == b.labels and all(a.dtype(c) == b.dtype(c) for c in a.labels)
+
+
+def _emptied(waiting: list[Block]) -> Block:
+    blocks, waiting[:] = waiting[:], []
+    first = blocks[0]
+    if len(blocks) == 1:
+        return first
+    columns = {label: _concatenate([block[label] for block in blocks]) for label in first.labels}
+    return Block(columns, sum(block.n_rows for block in blocks), None, first.number, first.start)
+
+
+def _concatenate(columns: Sequence[Column]) -> Column:
+    if isinstance(columns[0], np.ndarray):
+        return np.concatenate(columns)
+    # Despite the underscore, this is part of pandas' documented interface for extension arrays.
+    return type(columns[0])._concat_same_type(columns)
