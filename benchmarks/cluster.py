@@ -7,6 +7,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import dask
 from distributed import Client, LocalCluster
 
 
@@ -24,6 +25,8 @@ def await_workers(client: Client, n_workers: int) -> None:
 def local_cluster(n_workers: int = 2, memory_limit: str = "auto") -> Iterator[Client]:
     """Of one thread a worker. Work goes to it inside ``client.as_current()``."""
     with (
+        # Otherwise a worker that is killed twice in 15 s may be retired rather than restarted.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
         LocalCluster(
             n_workers=n_workers,
             threads_per_worker=1,
