@@ -30,6 +30,7 @@ Data: TypeAlias = Any
 SLICE_CELLS = 2**23
 # State larger than this travels under a key of its own, so each worker fetches it once.
 INLINE_BYTES = 2**16
+MANY_PARTITIONS = 500
 
 
 @dataclass(frozen=True)
@@ -196,6 +197,12 @@ class DaskSource(Source):
         most_rows = None if None in lengths else max(n or 0 for n in lengths)
         return Partitions([partial(task_blocks, task) for task in tasks], most_rows=most_rows)
 
+    @property
+    def _reader(self) -> BlockReader | None:
+        """If the frame is nothing but a read."""
+        function = getattr(self.frame.expr, "func", None)
+        return function if isinstance(function, BlockReader) else None
+
     def _coded_reader(self, function: object, codable: Set[Label]) -> BlockReader | None:
         if not isinstance(function, BlockReader):
             return None
@@ -204,8 +211,8 @@ class DaskSource(Source):
         return function.coded(text) if text else None
 
     def _coded(self, frame: dd.DataFrame, codable: Set[Label]) -> dd.DataFrame:
-        """The same rows from a reader that codes text, if the frame is nothing but a read."""
-        reader = self._coded_reader(getattr(self.frame.expr, "func", None), codable)
+        """The same rows, from a reader that codes text if there is one."""
+        reader = self._coded_reader(self._reader, codable)
         if reader is None:
             return frame
         graph, keys = frame_graph(frame)
@@ -219,6 +226,13 @@ class DaskSource(Source):
         columns: Set[Label],
         codable: Set[Label] = frozenset(),
     ) -> Data:
+        # Dask answers a selection by merging Parquet files, in time that grows with the square of
+        # their number. With many, it is quicker to read a few columns too many.
+        # Of other frames not even the number is asked: after set_index that would read the data.
+        is_parquet = type(self.frame.expr).__name__.startswith("ReadParquet")
+        is_many = is_parquet and self.frame.npartitions > MANY_PARTITIONS
+        if is_many and 2 * len(columns) > len(self.labels):
+            columns = set(self.labels)
         frame = self._coded(self.select(columns), codable)
         meta = _map_frame(dd.utils.make_meta(frame), function)
         shipped = (

@@ -162,3 +162,10 @@ def test_short_partitions_that_are_joined_give_the_same_fit(tmp_path):
     np.testing.assert_allclose(
         result.select_dtypes("number"), expected.select_dtypes("number"), atol=1e-9
     )
+
+
+def test_transform_reads_nothing_even_of_a_frame_whose_divisions_take_a_read():
+    data = survey()
+    watched = Watched(data)
+    dp.PreProcess().fit(data.drop(columns="a")).transform(watched.frame.set_index("a"))
+    assert watched.scans == 0
