@@ -308,3 +308,26 @@ def test_a_level_that_is_listed_but_never_used_gets_no_dummy_when_read_as_text()
     frame = dp.read(files(*tables))
     expected = dp.DummyVars("~ g").fit_transform(frame.compute())
     assert_frame_equal(dp.DummyVars("~ g").fit_transform(frame).compute(), expected)
+
+
+def test_columns_read_one_at_a_time_give_the_answers_of_the_whole(tmp_path):
+    rng, n = np.random.default_rng(0), 70_000
+    parts = {
+        key: pd.DataFrame(
+            {
+                "x": np.where(rng.random(n) < 0.1, np.nan, rng.normal(size=n)),
+                "count": pd.Series(rng.poisson(3, n), dtype="Int64").mask(rng.random(n) < 0.1),
+                "town": rng.choice(["Bath", "Ely"], n, p=[0.99, 0.01]),
+            }
+        )
+        for key in (1, 2)
+    }
+    for key, part in parts.items():
+        (tmp_path / f"year={key}").mkdir()
+        part.to_parquet(tmp_path / f"year={key}" / "0.parquet", row_group_size=30_000)
+    whole = pd.concat([part.assign(year=key) for key, part in parts.items()], ignore_index=True)
+    read = dp.read(tmp_path)
+    pd.testing.assert_frame_equal(dp.quantiles(read, [0.5]), dp.quantiles(whole, [0.5]))
+    metrics = [dp.near_zero_var(data, save_metrics=True) for data in (read, whole)]
+    pd.testing.assert_frame_equal(*metrics)
+    np.testing.assert_allclose(dp.PreProcess().fit(read).std_, whole.std(numeric_only=True))

@@ -124,7 +124,9 @@ class _MemoryWithOutcome(MemorySource):
         _check_aligned(len(table), None, self._y, by_label=False)
         super().__init__(table, Placeholder.OUTCOME, column_of(self._y))
 
-    def partitions(self, columns: Set[Label], codable: Set[Label] = frozenset()) -> Any:
+    def partitions(
+        self, columns: Set[Label], codable: Set[Label] = frozenset(), in_turn: bool = False
+    ) -> Any:
         if Placeholder.OUTCOME in columns:
             _check_aligned(self.block.n_rows, self.block.index, self._y, self._by_label)
         return super().partitions(columns)

@@ -54,6 +54,11 @@ class Job:
         starts = None if lengths is None else np.cumsum([0, *lengths]).tolist()
         return cls(taps, Chain.trace(transforms, wanted), starts)
 
+    @property
+    def takes_columns_in_turn(self) -> bool:
+        is_untransformed = all(transform is None for transform, _ in self.chain.links)
+        return len(self.taps) == 1 and self.taps[0].statistic.separable and is_untransformed
+
     def blocks(self, number: int, partition: Any) -> Iterator[Block]:
         start = None if self.starts is None else self.starts[number]
         for block in blocks_of(partition):

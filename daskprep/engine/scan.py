@@ -67,7 +67,9 @@ class Scanner:
         job = Job.plan(taps, transforms, self.source.lengths)
         if self.source.must_count_first(job.chain.inputs):
             self.scan([], [])
-        partitions = self.source.partitions(job.chain.inputs, job.chain.codable())
+        partitions = self.source.partitions(
+            job.chain.inputs, job.chain.codable(), job.takes_columns_in_turn
+        )
         executor = Executor(f"Scan {self.n_scans}", self.allow_parallel, partitions.in_memory)
         if taps and isinstance(taps[0].statistic, Shuffled):
             return [shuffle_partitions(job, partitions, executor)]

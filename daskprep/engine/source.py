@@ -66,9 +66,10 @@ def are_self_contained(tasks: Sequence[Any]) -> bool:
     return all(isinstance(task, Task) and not task.dependencies for task in tasks)
 
 
-def task_blocks(task: Task) -> Iterator[Block]:
+def task_blocks(task: Task, in_turn: bool = False) -> Iterator[Block]:
     if isinstance(task.func, BlockReader):
-        return task.func.blocks(*task.args, **task.kwargs)
+        read = task.func.blocks_in_turn if in_turn else task.func.blocks
+        return read(*task.args, **task.kwargs)
     return blocks_of(task())
 
 
@@ -109,8 +110,13 @@ class Source(ABC):
         return False
 
     @abstractmethod
-    def partitions(self, columns: Set[Label], codable: Set[Label] = frozenset()) -> Partitions:
-        """With at least these columns. Text among ``codable`` may come as categoricals."""
+    def partitions(
+        self, columns: Set[Label], codable: Set[Label] = frozenset(), in_turn: bool = False
+    ) -> Partitions:
+        """With at least these columns. Text among ``codable`` may come as categoricals.
+
+        ``in_turn`` promises that they will be used one at a time.
+        """
 
     @abstractmethod
     def map(
@@ -142,7 +148,9 @@ class MemorySource(Source):
         self._edges = [block.n_rows * i // n_slices for i in range(n_slices + 1)]
         self.lengths = np.diff(self._edges).tolist()
 
-    def partitions(self, columns: Set[Label], codable: Set[Label] = frozenset()) -> Partitions:
+    def partitions(
+        self, columns: Set[Label], codable: Set[Label] = frozenset(), in_turn: bool = False
+    ) -> Partitions:
         block = self.block.select(label for label in self.block.labels if label in columns)
         if len(self._edges) == 2:
             return Partitions([partial(iter, [block])], in_memory=True)
@@ -182,7 +190,9 @@ class DaskSource(Source):
         wanted = [label for label in labels if label in columns] or labels[:1]
         return self.frame if len(wanted) == len(labels) else self.frame[wanted]
 
-    def partitions(self, columns: Set[Label], codable: Set[Label] = frozenset()) -> Partitions:
+    def partitions(
+        self, columns: Set[Label], codable: Set[Label] = frozenset(), in_turn: bool = False
+    ) -> Partitions:
         graph, keys = frame_graph(self.select(columns))
         tasks = [graph[key] for key in keys]
         if not are_self_contained(tasks):
@@ -195,7 +205,9 @@ class DaskSource(Source):
             for task in tasks
         ]
         most_rows = None if None in lengths else max(n or 0 for n in lengths)
-        return Partitions([partial(task_blocks, task) for task in tasks], most_rows=most_rows)
+        return Partitions(
+            [partial(task_blocks, task, in_turn) for task in tasks], most_rows=most_rows
+        )
 
     @property
     def _reader(self) -> BlockReader | None:

@@ -67,7 +67,7 @@ def open_parquet(
 
     Those of the ``coded`` columns that the file stores as codes are read as Arrow dictionaries.
     """
-    with _naming(path), _open(filesystem, path, mapped=not stream) as source:
+    with naming_errors(path), _open(filesystem, path, mapped=not stream) as source:
         opened = partial(
             pq.ParquetFile,
             source,
@@ -101,7 +101,7 @@ def _open(filesystem: Any, path: str, mapped: bool) -> Any:
 
 
 @contextmanager
-def _naming(path: str) -> Iterator[None]:
+def naming_errors(path: str) -> Iterator[None]:
     try:
         yield
     except FileNotFoundError:

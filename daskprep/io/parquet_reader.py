@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,36 @@ import pandas as pd
 import pyarrow as pa
 
 from daskprep.io.fields import TEXT, Field, as_codes
-from daskprep.io.footers import open_parquet
+from daskprep.io.footers import naming_errors, open_parquet
 from daskprep.io.parts import PARTITION_BYTES, Part, Piece
+from daskprep.io.paths import is_local
 from daskprep.table import Block, BlockReader, Column, Label
 from daskprep.wording import plain
 
 FLOATS = Field(pa.float64(), np.dtype(np.float64))
 # A row group larger than a partition is scanned in batches of this size.
 BATCH_BYTES = 32 * 2**20
+# Shorter columns do not repay a call each, and longer ones are better streamed.
+ROWS_READ_IN_TURN = range(2**16 + 1, 2**21)
+
+
+class _OnDemand(Mapping[Label, Column]):
+    """Columns that are read when asked for, and soon forgotten."""
+
+    def __init__(self, labels: Sequence[Label], read: Callable[[Label], Column]) -> None:
+        self._labels, self._read = labels, lru_cache(maxsize=2)(read)
+
+    def __getitem__(self, label: Label) -> Column:
+        return self._read(label)
+
+    def __contains__(self, label: object) -> bool:
+        return label in self._labels
+
+    def __iter__(self) -> Iterator[Label]:
+        return iter(self._labels)
+
+    def __len__(self) -> int:
+        return len(self._labels)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -74,6 +97,23 @@ class ParquetReader(BlockReader):
                     taken = piece._replace(rows=rows[: batch.num_rows])
                     rows = rows[batch.num_rows :]
                     yield self._block([taken], [pa.Table.from_batches([batch])], columns)
+
+    def blocks_in_turn(self, part: Part, columns: Sequence[Label]) -> Iterator[Block]:
+        piece, is_near = part.pieces[0], is_local(self.filesystem)
+        if not (is_near and len(part.pieces) == 1 and len(piece.rows) in ROWS_READ_IN_TURN):
+            yield from self.blocks(part, columns)
+            return
+
+        def read(label: Label) -> Column:
+            name = self._stored(file, piece, [label])[0]
+            with naming_errors(piece.path):
+                table = file.read_row_groups(piece.groups, [name], use_threads=False)
+            return self._column(
+                name, [piece], [dict(zip(table.column_names, table.columns, strict=True))]
+            )
+
+        with open_parquet(self.filesystem, piece.path, True, self.coded_names) as file:
+            yield Block(_OnDemand(columns, read), len(piece.rows))
 
     def _whole(self, pieces: Sequence[Piece], columns: Sequence[Label]) -> Block:
         tables = []

@@ -52,7 +52,7 @@ class Block:
 
     def __init__(
         self,
-        columns: dict[Label, Column],
+        columns: Mapping[Label, Column],
         n_rows: int,
         index: pd.Index | None = None,
         number: int = 0,
@@ -235,6 +235,13 @@ class BlockReader(ABC):
     @abstractmethod
     def blocks(self, part: Any, columns: Sequence[Label]) -> Iterator[Block]:
         """The rows that ``self(part, columns=columns)`` returns, as one block or more."""
+
+    def blocks_in_turn(self, part: Any, columns: Sequence[Label]) -> Iterator[Block]:
+        """For a caller that takes one column at a time, and is done with a block before the next.
+
+        Each column can then be decoded on demand, and used while it is still in cache.
+        """
+        return self.blocks(part, columns)
 
     def most_rows(self, part: Any) -> int | None:
         """If that can be told without reading."""
