@@ -20,7 +20,7 @@ from daskprep.engine.execute import active_client
 
 ROUNDS = 3
 # A contender that has used this long is not run again, so a slow peer runs once.
-BUDGET_SECONDS = 3.0
+BUDGET_SECONDS = 10.0
 # A turn repeats a job of milliseconds until it has lasted this long.
 SHORTEST_TURN_SECONDS = 0.05
 

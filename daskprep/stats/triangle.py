@@ -10,7 +10,7 @@ import numpy as np
 from daskprep.table import Floats
 
 # Tall enough for BLAS to run at full speed, and for most tables to be a single slab.
-HEIGHT = 256
+HEIGHT = 512
 
 
 @dataclass(frozen=True)

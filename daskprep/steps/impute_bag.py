@@ -22,7 +22,8 @@ from daskprep.wording import quoted, warn
 N_TREES = 10
 ROUNDS = 3
 # These bound the time to grow a tree and the size of the model, whatever the sample.
-MOST_BOOTSTRAP_ROWS = 20_000
+# Trees this shallow gain nothing from more rows each.
+MOST_BOOTSTRAP_ROWS = 5000
 MOST_DEPTH = 12
 MOST_LEVELS = 1000
 LEAST_GAIN = 0.0005
