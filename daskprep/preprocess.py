@@ -18,6 +18,7 @@ from daskprep.steps.impute_bag import BagImpute
 from daskprep.steps.impute_knn import KnnImpute
 from daskprep.steps.impute_median import MedianFill, MedianImpute
 from daskprep.steps.method_rules import IMPUTERS, METHODS, assign_columns
+from daskprep.steps.power_maps import PowerMap
 from daskprep.steps.spatial_sign import SpatialSign
 from daskprep.table import Label, Labels, Schema
 
@@ -213,7 +214,7 @@ class PreProcess(Estimator):
 
     @property
     def lambdas_(self) -> pd.Series:
-        return self._by_column(power.PowerMap, "lambdas")
+        return self._by_column(PowerMap, "lambdas")
 
     @property
     def ranges_(self) -> pd.DataFrame:

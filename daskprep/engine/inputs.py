@@ -15,8 +15,10 @@ import pandas as pd
 from dask.tokenize import tokenize
 from sklearn.utils import check_array
 
+from daskprep.engine.dask_source import DaskSource, schema_block
+from daskprep.engine.memory_source import MemorySource
 from daskprep.engine.settings import dtypes_as_given, stable_partitions
-from daskprep.engine.source import DaskSource, Data, MemorySource, Source, schema_block
+from daskprep.engine.source import Data, Source
 from daskprep.table import Label
 from daskprep.table.columns import column_of
 from daskprep.table.schema import Placeholder

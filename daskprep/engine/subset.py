@@ -19,18 +19,10 @@ import pandas as pd
 from dask.dataframe.io.utils import DataFrameIOFunction
 from dask.task_spec import Task, TaskRef
 
+from daskprep.engine.dask_source import DaskSource, are_self_contained, task_blocks
 from daskprep.engine.execute import new_name
 from daskprep.engine.settings import dtypes_as_given
-from daskprep.engine.source import (
-    DaskSource,
-    Data,
-    Graph,
-    Source,
-    are_self_contained,
-    blocks_of,
-    frame_graph,
-    task_blocks,
-)
+from daskprep.engine.source import Data, Graph, Source, blocks_of, frame_graph
 from daskprep.table import Block, BlockReader, Label, Mask, from_frame
 
 

@@ -14,7 +14,7 @@ from daskprep.engine.step import Transform
 from daskprep.estimator import Estimator
 from daskprep.options import check_choice
 from daskprep.plot import canvas
-from daskprep.steps.power import Asinh, AsinhMap, PowerMap
+from daskprep.steps.power_maps import AsinhMap, PowerMap
 from daskprep.table import Block, Floats, Label, from_frame
 from daskprep.table.schema import as_labels
 
@@ -79,7 +79,7 @@ def power_transform(
 
 def _named(transform: PowerMap | AsinhMap, label: Label) -> str:
     if isinstance(transform, AsinhMap):
-        return Asinh.title
+        return AsinhMap.title
     power = round(transform.lambdas[transform.columns.index(label)], 9)
     return f"{transform.title}, λ = {power:z.2g}"
 
