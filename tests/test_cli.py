@@ -252,7 +252,7 @@ def test_the_demo_says_what_it_dropped_and_why_and_leaves_no_files(tmp_path):
 
 # Holds each task until the test is done, so that the signal always arrives mid-write.
 STALLED = """
-import pathlib, time
+import pathlib, signal, time
 import daskprep as dp
 from daskprep.cli import main
 
@@ -261,6 +261,8 @@ def stall(partition):
     time.sleep(120)
 
 if __name__ == "__main__":
+    # Tests started in the background inherit an ignored SIGINT; a terminal's would not be.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     write = dp.write
     dp.write = lambda data, *a, **k: write(data.map_partitions(stall, meta=data), *a, **k)
     main()

@@ -15,12 +15,18 @@ from dask.dataframe.utils import has_known_categories
 from dask.task_spec import Task, TaskRef
 
 from daskprep.engine.settings import dtypes_as_given
-from daskprep.engine.source import Data, Partitions, Source, blocks_of, frame_graph, pickled_size
+from daskprep.engine.source import (
+    INLINE_BYTES,
+    Data,
+    Partitions,
+    Source,
+    blocks_of,
+    frame_graph,
+    pickled_size,
+)
 from daskprep.table import Block, BlockReader, Label, Schema, from_frame
 from daskprep.table.frames import map_frame
 
-# State larger than this travels under a key of its own, so each worker fetches it once.
-INLINE_BYTES = 2**16
 MANY_PARTITIONS = 500
 
 

@@ -12,9 +12,9 @@ from typing import Any
 from dask.task_spec import DataNode, Task, TaskRef
 
 from daskprep.engine.batching import rows_worth_joining
-from daskprep.engine.execute import Executor, new_name
+from daskprep.engine.execute import Executor, active_client, new_name
 from daskprep.engine.job import Job, Partial
-from daskprep.engine.source import Graph, Partitions
+from daskprep.engine.source import INLINE_BYTES, Graph, Partitions, pickled_size
 
 # Past this many tasks, more would add scheduling cost and no parallelism.
 ENOUGH_TASKS = 256
@@ -45,15 +45,20 @@ def reduce_partitions(job: Job, partitions: Partitions, executor: Executor) -> P
     return executor.run(graph, merge_tree(graph, leaves, Job.merge, shared, fan_in), leaves)
 
 
-def share(graph: Graph, value: object) -> TaskRef:
-    """Put a value under one key, so that each worker fetches it once."""
+def share(graph: Graph, value: object) -> object:
+    """An argument for many tasks. A large one goes under a key, so each worker fetches it once.
+
+    A small one does not, or the scheduler would crowd the tasks onto the worker that holds it.
+    """
+    if not active_client() or pickled_size(value) <= INLINE_BYTES:
+        return value
     key = new_name("job")
     graph[key] = DataNode(key, value)
     return TaskRef(key)
 
 
 def merge_tree(
-    graph: Graph, keys: Sequence[Any], merge: Callable[..., Any], shared: TaskRef, fan_in: int
+    graph: Graph, keys: Sequence[Any], merge: Callable[..., Any], shared: object, fan_in: int
 ) -> Any:
     """Add tasks that merge neighbours until one key is left, and return it."""
     while len(keys) > 1:

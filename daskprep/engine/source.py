@@ -21,6 +21,9 @@ Graph: TypeAlias = dict[Any, Any]
 Data: TypeAlias = Any
 """A Dask or pandas DataFrame, or a 2-D NumPy or Dask array."""
 
+# State larger than this travels under a key of its own, so each worker fetches it once.
+INLINE_BYTES = 2**16
+
 
 @dataclass(frozen=True)
 class Partitions:

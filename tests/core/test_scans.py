@@ -167,5 +167,5 @@ def test_short_partitions_that_are_joined_give_the_same_fit(tmp_path):
 def test_transform_reads_nothing_even_of_a_frame_whose_divisions_take_a_read():
     data = survey()
     watched = Watched(data)
-    dp.PreProcess().fit(data.drop(columns="a")).transform(watched.frame.set_index("a"))
+    dp.PreProcess("center").fit(data.drop(columns="a")).transform(watched.frame.set_index("a"))
     assert watched.scans == 0
