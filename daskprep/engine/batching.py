@@ -9,7 +9,8 @@ import numpy as np
 from daskprep.table import Block, Column
 
 MOST_ROWS = 2**17
-MOST_CELLS = 2**22
+# Joining holds about three times this, on top of what a table of few partitions would need.
+MOST_CELLS = 2**21
 
 
 def rows_worth_joining(n_columns: int) -> int:
