@@ -46,8 +46,9 @@ def shuffle_partitions(job: Job, partitions: Partitions, executor: Executor) -> 
     for _ in range(ATTEMPTS):
         name = new_name("pieces")
         try:
-            with suppress(_WorkerLost):
-                files = _scatter(job, partitions, executor, partial(_on_worker, name))
+            files = _scatter(job, partitions, executor, partial(_on_worker, name))
+            # A worker that is restarted can come back at its old address, without its files.
+            with suppress(_WorkerLost, FileNotFoundError):
                 return _gather_on_cluster(client, _statistic(job), files, executor)
         finally:
             client.run(_remove_folder, name, on_error="ignore")
