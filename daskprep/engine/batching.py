@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
-import numpy as np
-
-from daskprep.table import Block, Column
+from daskprep.table import Block
+from daskprep.table.columns import concatenate
 
 MOST_ROWS = 2**17
 # Joining holds about three times this, on top of what a table of few partitions would need.
@@ -47,12 +46,5 @@ def _emptied(waiting: list[Block]) -> Block:
     first = blocks[0]
     if len(blocks) == 1:
         return first
-    columns = {label: _concatenate([block[label] for block in blocks]) for label in first.labels}
+    columns = {label: concatenate([block[label] for block in blocks]) for label in first.labels}
     return Block(columns, sum(block.n_rows for block in blocks), None, first.number, first.start)
-
-
-def _concatenate(columns: Sequence[Column]) -> Column:
-    if isinstance(columns[0], np.ndarray):
-        return np.concatenate(columns)
-    # Despite the underscore, this is part of pandas' documented interface for extension arrays.
-    return type(columns[0])._concat_same_type(columns)

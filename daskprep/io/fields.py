@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from daskprep.table import Column
+from daskprep.table.columns import is_text
 
 TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
 
@@ -68,10 +69,6 @@ def cast(column: Any, arrow_type: pa.DataType) -> Any:
         # Arrow's direct cast can miss the nearest float; its parser does not.
         column = column.cast(pa.string())
     return column.cast(arrow_type)
-
-
-def is_text(kind: pa.DataType) -> bool:
-    return kind in (pa.string(), pa.large_string(), pa.string_view())
 
 
 def plain_type(kind: pa.DataType) -> pa.DataType:

@@ -16,6 +16,7 @@ from daskprep.io.footers import naming_errors, open_parquet
 from daskprep.io.parts import PARTITION_BYTES, Part, Piece
 from daskprep.io.paths import is_local
 from daskprep.table import Block, BlockReader, Column, Label
+from daskprep.table.columns import concatenate
 from daskprep.wording import plain
 
 FLOATS = Field(pa.float64(), np.dtype(np.float64))
@@ -167,9 +168,7 @@ class ParquetReader(BlockReader):
                 ) from None
         if len(decoded) <= 1:
             return decoded[0] if decoded else field.decode(pa.chunked_array([], field.arrow_type))
-        if isinstance(field.dtype, np.dtype):
-            return np.concatenate(decoded)
-        return pd.concat([pd.Series(column, copy=False) for column in decoded]).array
+        return concatenate(decoded)
 
     def _implied(self, name: str, piece: Piece) -> pa.ChunkedArray:
         """A column that the file's folder or its range of rows stands for."""

@@ -13,12 +13,11 @@ import pyarrow.parquet as pq
 
 from daskprep.io.atomic import NEW, Stage
 from daskprep.io.encoding import check_labels, names_of, to_arrow
-from daskprep.io.fields import is_text
 from daskprep.io.footers import NOTES_KEY, open_parquet
 from daskprep.io.notes import Notes, can_note
 from daskprep.io.parts import PARTITION_BYTES
 from daskprep.io.unify import common_type
-from daskprep.table.columns import column_of
+from daskprep.table.columns import column_of, is_text
 
 Types = dict[str, pa.DataType]
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from daskprep.table import Column
+from daskprep.table.columns import is_text
 
 TEXT = pd.StringDtype("pyarrow")
 BOOLEAN_LEVELS = ("FALSE", "TRUE")
@@ -42,7 +43,7 @@ def _holds_text(column: Column) -> bool:
     dtype = getattr(column, "dtype", None)
     if isinstance(dtype, pd.ArrowDtype):
         values = getattr(dtype.pyarrow_dtype, "value_type", dtype.pyarrow_dtype)
-        return values in (pa.string(), pa.large_string(), pa.string_view())
+        return is_text(values)
     return pd.api.types.infer_dtype(column) in ("string", "bytes")
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from enum import Enum
 from typing import Any, TypeAlias
 
@@ -84,3 +84,15 @@ def has_gaps(column: Column) -> bool:
     if isinstance(column, np.ndarray) and column.dtype.kind in "iufb":
         return column.dtype.kind == "f" and len(column) > 0 and bool(np.isnan(column.min()))
     return bool(is_missing(column).any())
+
+
+def concatenate(columns: Sequence[Column]) -> Column:
+    """Of columns with one dtype."""
+    if isinstance(columns[0], np.ndarray):
+        return np.concatenate(columns)
+    # Despite the underscore, this is part of pandas' documented interface for extension arrays.
+    return type(columns[0])._concat_same_type(columns)
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return kind in (pa.string(), pa.large_string(), pa.string_view())

@@ -13,10 +13,9 @@ import pyarrow.compute as pc
 from daskprep.io.atomic import NEW, Stage
 from daskprep.io.csv import formulas
 from daskprep.io.encoding import check_labels, names_of, to_arrow
-from daskprep.io.fields import is_text
 from daskprep.io.paths import compression, suffix
 from daskprep.table import Column, Label
-from daskprep.table.columns import column_of
+from daskprep.table.columns import column_of, is_text
 
 _BATCH_CELLS = 2**19
 
