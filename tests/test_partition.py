@@ -257,3 +257,9 @@ def test_no_rows_and_too_many_classes_are_refused():
     ids = dd.from_pandas(table(12_000).astype({"row": str}), npartitions=4)
     with pytest.raises(ValueError, match="'row' has more than 10,000 classes"):
         dp.create_data_partition(ids, "row")
+
+
+def test_a_class_may_hold_the_undecodable_bytes_of_a_file_name():
+    frame = pd.DataFrame({"folder": pd.Series(["caf\udce9", "bar"] * 10, dtype=object)})
+    train, _ = dp.create_data_partition(frame, "folder")
+    assert Counter(train.folder) == {"caf\udce9": 5, "bar": 5}

@@ -16,7 +16,7 @@ from daskprep.estimator import Estimator
 from daskprep.options import check_choice, check_number
 from daskprep.stats.base import Change
 from daskprep.stats.commonest import Commonest
-from daskprep.stats.text import TEXT, as_text, level_codes, positions_in
+from daskprep.stats.text import NULLABLE_TEXT, as_text, level_codes, positions_in
 from daskprep.table import Block, Column, Kind, Label, Labels, Schema
 from daskprep.wording import counted, quoted, warn
 
@@ -177,7 +177,7 @@ class FilledLevels(_LevelTransform):
                 dtype = pd.CategoricalDtype(names, column.ordered)
             codes = np.where(column.codes < 0, np.int32(names.index(level)), column.codes)
             return pd.Categorical.from_codes(codes, dtype=dtype, validate=False)
-        dtype = column.dtype if isinstance(column.dtype, pd.StringDtype) else TEXT
+        dtype = column.dtype if isinstance(column.dtype, pd.StringDtype) else NULLABLE_TEXT
         return pd.array(as_text(column).fill_null(level), dtype=dtype)
 
     def invert(self, block: Block) -> Block:

@@ -14,12 +14,12 @@ from dask.dataframe.utils import meta_nonempty
 
 from daskprep.engine.step import Outline, Step, Transform
 from daskprep.stats.base import Change, Statistic
-from daskprep.stats.text import TEXT
+from daskprep.stats.text import NULLABLE_TEXT
 from daskprep.table import Block, Column, Kind, Label, Labels, Schema, from_frame, to_frame
 from daskprep.table.columns import column_of, kind_of
 
 # Dtypes that can hold a gap, whether or not the rows that were tried had one.
-_DTYPES = {Kind.NUMBER: np.dtype(float), Kind.BOOLEAN: pd.BooleanDtype(), Kind.FACTOR: TEXT}
+_DTYPES = {Kind.NUMBER: np.dtype(float), Kind.BOOLEAN: pd.BooleanDtype(), Kind.FACTOR: NULLABLE_TEXT}
 N_TRIAL_ROWS = 4
 
 

@@ -12,10 +12,10 @@ from daskprep.formula.callables import CallStep, RowFunction
 from daskprep.formula.expression import Expression, Scope
 from daskprep.formula.syntax import parse_expression
 from daskprep.stats.base import Change, Statistic
-from daskprep.stats.text import TEXT
+from daskprep.stats.text import NULLABLE_TEXT
 from daskprep.table import Block, Label, Labels, Schema
 
-_DTYPES = {"number": float, "logical": "boolean", "text": TEXT}
+_DTYPES = {"number": float, "logical": "boolean", "text": NULLABLE_TEXT}
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from daskprep.formula.syntax import Place
-from daskprep.stats.text import TEXT, as_text
+from daskprep.stats.text import NULLABLE_TEXT, as_text
 from daskprep.table import Column
 from daskprep.table.columns import as_numbers, is_missing
 
@@ -52,7 +52,7 @@ class Value(NamedTuple):
         """In a dtype that can hold a gap, so that it is the same in every partition."""
         if self.type == "text":
             is_constant = isinstance(self.data, pa.Scalar)
-            return pd.array(pa.repeat(self.data, n_rows) if is_constant else self.data, TEXT)
+            return pd.array(pa.repeat(self.data, n_rows) if is_constant else self.data, NULLABLE_TEXT)
         if self.type in ("untyped", "other") and self.data is not None:
             return self.data
         numbers = self.numbers()

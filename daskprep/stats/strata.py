@@ -15,6 +15,7 @@ from daskprep.stats.bins import QuantileBins
 from daskprep.stats.classes import class_codes
 from daskprep.stats.hashing import Hashes, mix
 from daskprep.stats.permutation import permute
+from daskprep.stats.text import hash_text
 from daskprep.table import Block, Label, Mask
 
 TILE_ROWS = 2**15
@@ -59,7 +60,7 @@ class Strata(Statistic[dict[int, StratumCounts]]):
         if self.bins is None:
             codes, classes = class_codes(block, outcome)
             codes, names = codes + 1, [None, *classes]
-            hashes = pd.util.hash_array(np.fromiter(map(str, names), object)).take(codes)
+            hashes = hash_text(np.fromiter(map(str, names), object)).take(codes)
         else:
             values = block.numbers(outcome)
             codes, names = self.bins.codes(values) + 1, [None, *range(len(self.bins.tops))]

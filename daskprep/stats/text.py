@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 from daskprep.table import Column
 from daskprep.table.columns import is_text
 
-TEXT = pd.StringDtype("pyarrow")
+NULLABLE_TEXT = pd.StringDtype("pyarrow")
+"""For text that a step computes: Dask's own dtype, whose gaps are ``pd.NA`` rather than NaN."""
 BOOLEAN_LEVELS = ("FALSE", "TRUE")
 
 
@@ -64,6 +65,12 @@ def level_codes(column: Column) -> tuple[np.ndarray, pa.LargeStringArray]:
 def _encoded(text: pa.LargeStringArray) -> tuple[np.ndarray, pa.LargeStringArray]:
     encoded = text.dictionary_encode()
     return encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary
+
+
+def hash_text(values: np.ndarray) -> np.ndarray:
+    """Of Python objects, the same in every process."""
+    # UTF-8 refuses lone surrogates, which stand for the undecodable bytes of a file's name.
+    return pd.util.hash_array(values, encoding="raw_unicode_escape", categorize=False)
 
 
 def positions_in(values: pa.Array, known: pa.Array, absent: int = -1) -> np.ndarray:
