@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from daskprep.stats.bins import even_probs
 from daskprep.stats.class_covariance import BinnedClassCovariance, ByClass, ClassCovariance
 from daskprep.stats.covariance import Comoments
 from daskprep.stats.quantiles import Quantiles
+from daskprep.stats.text import label_of
 from daskprep.steps.method import describe_columns
 from daskprep.steps.projection import RANK_TOLERANCE, principal_axes, refuse_too_few_rows
 from daskprep.table import Block, Floats, Kind, Labels, Schema
@@ -191,13 +193,24 @@ class ClassDist(Estimator):
         return pd.DataFrame(fit.means, list(fit.classes), list(fit.columns), copy=True)
 
 
+def class_name(value: Any) -> str:
+    """Booleans are spelled as in R, and all else as Python prints it."""
+    return label_of(value) if isinstance(value, bool | np.bool_) else str(value)
+
+
 def _named(classes: dict[Any, Comoments], schema: Schema) -> dict[str, Comoments]:
     """In the order of the outcome's levels."""
     if schema.kind(schema.outcome) is Kind.NUMBER:
         return {f"{round(100 * top, 2):g}": its for top, its in classes.items() if its.n_rows}
     declared = schema.categories(schema.outcome)
     values = pd.Categorical(list(classes), dtype=declared).sort_values().tolist()
-    return {(str(v).upper() if isinstance(v, bool) else str(v)): classes[v] for v in values}
+    names = pd.Index(map(class_name, values), dtype=object)
+    if alike := list(compress(values, names.duplicated(keep=False))):
+        raise ValueError(
+            f"ClassDist: the classes {quoted(alike)} of the outcome {schema.outcome!r} would share "
+            "a column's name. Give its values one type, for instance with astype(str)."
+        )
+    return {name: classes[value] for name, value in zip(names, values, strict=True)}
 
 
 def _whitening(name: str, comoments: Comoments, columns: Labels, axes: Floats | None) -> Floats:

@@ -85,6 +85,12 @@ def test_class_distances_are_coloured_by_class_where_it_is_known(iris):
         np.testing.assert_allclose(points(ax), expected)
 
 
+def test_boolean_classes_are_chosen_by_their_values(iris):
+    iris = iris.assign(species=iris.species == "setosa")
+    ax = plot.class_distances(dp.ClassDist().fit(iris, "species"), iris, [True, False])
+    assert ax.get_xlabel() == "log squared distance from TRUE"
+
+
 def test_a_numeric_outcome_gets_a_colour_scale(iris):
     ax = plot.class_distances(dp.ClassDist(groups=3).fit(iris, "a"), iris)
     np.testing.assert_allclose(ax.collections[0].get_array(), iris.a)

@@ -19,7 +19,11 @@ from daskprep.table import Block, Column, Kind, Label, Labels, Schema, from_fram
 from daskprep.table.columns import column_of, kind_of
 
 # Dtypes that can hold a gap, whether or not the rows that were tried had one.
-_DTYPES = {Kind.NUMBER: np.dtype(float), Kind.BOOLEAN: pd.BooleanDtype(), Kind.FACTOR: NULLABLE_TEXT}
+_DTYPES = {
+    Kind.NUMBER: np.dtype(float),
+    Kind.BOOLEAN: pd.BooleanDtype(),
+    Kind.FACTOR: NULLABLE_TEXT,
+}
 N_TRIAL_ROWS = 4
 
 

@@ -52,7 +52,9 @@ class Value(NamedTuple):
         """In a dtype that can hold a gap, so that it is the same in every partition."""
         if self.type == "text":
             is_constant = isinstance(self.data, pa.Scalar)
-            return pd.array(pa.repeat(self.data, n_rows) if is_constant else self.data, NULLABLE_TEXT)
+            return pd.array(
+                pa.repeat(self.data, n_rows) if is_constant else self.data, NULLABLE_TEXT
+            )
         if self.type in ("untyped", "other") and self.data is not None:
             return self.data
         numbers = self.numbers()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from daskprep.classdist import ClassDistances
+from daskprep.classdist import ClassDistances, class_name
 from daskprep.engine.source import Data
 from daskprep.engine.step import Transform
 from daskprep.estimator import Estimator
@@ -121,7 +121,7 @@ def class_distances(
     user = "class_distances"
     distances = canvas.last(fit, ClassDistances, user, "a fitted ClassDist")
     known, outcome = distances.classes, fit.replay_.outcome
-    pair = (known[0], known[-1]) if classes is None else tuple(map(str, as_labels(classes)))
+    pair = (known[0], known[-1]) if classes is None else tuple(map(class_name, as_labels(classes)))
     if len(pair) != 2:
         raise ValueError(f"{user}: classes must name two of them, not {classes!r}.")
     for name in pair:

@@ -51,15 +51,25 @@ def test_offsets_and_units_change_nothing(pca):
     [
         (pd.Categorical(["z", "a"] * 45, ["z", "unused", "a"]), ["z", "a"]),
         (pd.Categorical([10, 9] * 45), ["9", "10"]),
+        (pd.Categorical([1.0, 2.5] * 45), ["1.0", "2.5"]),
         ([True, False] * 45, ["FALSE", "TRUE"]),
         (pd.array([True, None, False] * 30), ["FALSE", "TRUE"]),
         (np.arange(90), ["33.33", "66.67", "100"]),
         ([0] * 70 + [1] * 20, ["100"]),
         ([0] * 10 + [1] * 60 + [2] * 20, ["66.67", "100"]),
     ],
-    ids=["declared", "numbered", "boolean", "nullable", "numeric", "one bin", "tied quantiles"],
+    ids=[
+        "declared",
+        "numbered",
+        "floats",
+        "boolean",
+        "nullable",
+        "numeric",
+        "one bin",
+        "tied quantiles",
+    ],
 )
-def test_classes_are_named_as_in_caret(layout, y, names):
+def test_each_class_names_its_column(layout, y, names):
     result = dp.ClassDist(groups=3).fit_transform(layout(noise(90, 2).assign(y=y)), "y")
     assert list(result.columns) == [f"dist.{name}" for name in names]
 
@@ -129,3 +139,10 @@ def test_a_class_with_one_value_in_the_only_column_is_singular(pca):
 def test_bad_input_gets_its_cause(frame, y, message):
     with pytest.raises(ValueError, match=message):
         dp.ClassDist().fit(cut(frame, [5]), y)
+
+
+@every_layout
+def test_classes_that_are_spelled_alike_are_refused_rather_than_lost(layout):
+    frame = noise(90, 2).assign(kind=[1, "1", "b"] * 30)
+    with pytest.raises(ValueError, match=r"classes 1, '1' of the outcome 'kind'.*astype"):
+        dp.ClassDist().fit(layout(frame), "kind")
