@@ -254,7 +254,7 @@ def test_the_demo_says_what_it_dropped_and_why_and_leaves_no_files(tmp_path):
 STALLED = """
 import pathlib, signal, time
 import daskprep as dp
-from daskprep.cli import main
+from _daskprep_command import main
 
 def stall(partition):
     pathlib.Path("started").touch()
@@ -302,6 +302,26 @@ def test_an_interrupt_stops_the_workers_and_keeps_the_old_output(send, number, m
     assert process.returncode == 130
     assert set(os.listdir()) - {"started", "__pycache__"} == before
     assert pd.read_parquet("out").equals(old)
+
+
+EARLY_CTRL_C = """
+import signal, sys
+from _daskprep_command import main
+
+def interrupt(event, arguments):
+    if event == "import" and arguments[0] == "pandas":
+        signal.raise_signal(signal.SIGINT)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.addaudithook(interrupt)
+main()
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a status that names the signal")
+def test_ctrl_c_while_the_command_is_loading_shows_no_traceback():
+    ended = subprocess.run([sys.executable, "-c", EARLY_CTRL_C, "--help"], capture_output=True)
+    assert (ended.returncode, ended.stdout, ended.stderr) == (-signal.SIGINT, b"", b"")
 
 
 def test_apply_reads_as_text_what_was_text_in_the_fit():
