@@ -136,6 +136,29 @@ def test_dates_that_could_be_either_way_round_need_a_format():
 
 
 @pytest.mark.parametrize("mark", ".,")
+def test_a_spreadsheets_serial_dates_are_numbers_until_named_as_dates(mark):
+    content = f"day;pay;due\n45322{mark}72917;45000;31.01.2024\n;52000;\n9000;38000;01.02.2024\n"
+    as_dates = {"dtype": {"day": "datetime64[us]"}}
+    assert read(content).day[0] == 45322.72917
+    with pytest.raises(ValueError, match=r"'day'.*data row 1.*date_format='excel'"):
+        read(content, **as_dates)
+    with pytest.raises(ValueError, match="Name their columns"):
+        read(content, date_format="excel")
+    expected = {
+        "day": pd.to_datetime(["2024-01-31 17:30", None, "1924-08-21 00:00"]).as_unit("us"),
+        "pay": [45000, 52000, 38000],
+        "due": pd.to_datetime(["2024-01-31", None, "2024-02-01"]).as_unit("us"),
+    }
+    assert_frame_equal(read(content, date_format="excel", **as_dates), pd.DataFrame(expected))
+
+
+@pytest.mark.parametrize("cell", ["20240131", "45,322", "-4000"])
+def test_other_numbers_are_not_taken_for_serial_dates(cell):
+    with pytest.raises(ValueError, match=f"'{cell}' in data row 2.*Correct it"):
+        read(f"k;day\na;45322\nb;{cell}\n", dtype={"day": "datetime64[s]"}, date_format="excel")
+
+
+@pytest.mark.parametrize("mark", ".,")
 def test_a_mark_that_could_be_decimal_or_thousands_is_not_guessed(mark):
     content, other = f"k;x\na;1{mark}250\nb;7\n", ".,".replace(mark, "")
     with pytest.raises(ValueError, match=r"could mark decimals or thousands.*decimal="):

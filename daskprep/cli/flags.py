@@ -129,7 +129,7 @@ READING = Flags(
     header={"flag": "--header/--no-header", "help": "CSV: whether the first row holds names."},
     units={"flag": "--units/--no-units", "help": "CSV: whether a row of units follows the header."},
     totals={"flag": "--totals/--no-totals", "help": "CSV: whether the last row holds totals."},
-    date_format={"metavar": "FORMAT", "help": "CSV: how dates are written, such as %d/%m/%Y."},
+    date_format={"metavar": "FORMAT", "help": "CSV: how dates are written, as %d/%m/%Y or excel."},
     na_values={"metavar": "A,B,...", "callback": _names, "help": "CSV: the texts that mean a gap."},
     temp_dir={"metavar": "FOLDER", "help": "CSV: scratch space that the workers can reach."},
 )

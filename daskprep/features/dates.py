@@ -47,7 +47,7 @@ def _clock_times(column: Column, label: Label, zone: str | None) -> pa.Array:
     if kind_of(column.dtype) is not Kind.DATE and not is_objects:
         raise ValueError(
             f"DateParts: column {label!r} must hold dates, but its dtype is {column.dtype}. "
-            "Convert it with to_datetime."
+            "Read it with a datetime dtype, or convert it with to_datetime."
         )
     times = _timestamps(column)
     if (times.type.tz is None) != (zone is None):

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import dask.dataframe as dd
+from pandas.api.types import pandas_dtype
 
 from daskprep.io.csv.convert import convert
-from daskprep.io.csv.options import CsvOptions
+from daskprep.io.csv.options import SERIAL, CsvOptions
 from daskprep.io.fields import requested_field
 from daskprep.io.parquet import read_parquet
 from daskprep.io.paths import (
@@ -69,7 +70,8 @@ def read(
     units, totals : bool, optional
         CSV: whether to leave out a row of units under the header, and a last row of totals.
     date_format : str, optional
-        CSV: a ``strptime`` format, such as ``"%d/%m/%Y"``.
+        CSV: a ``strptime`` format, such as ``"%d/%m/%Y"``. With ``"excel"``, the columns that
+        ``dtype`` makes dates may hold a spreadsheet's serial numbers.
     na_values : list of str, optional
         CSV: the cells that are gaps, besides empty ones. Replaces ``NA`` and the like.
     temp_dir : str or path, optional
@@ -97,6 +99,11 @@ def read(
         if given := [name for name, value in vars(options).items() if value is not None]:
             raise ValueError(f"{listing.files[0]} is Parquet, and {given[0]} is only for CSV.")
         return read_parquet(listing, labels, dtype, listing.folders)
+    if date_format == SERIAL and all(pandas_dtype(kind).kind != "M" for kind in dtype.values()):
+        raise ValueError(
+            f"With date_format={SERIAL!r}, dates look like any other numbers. "
+            "Name their columns, as in dtype={'day': 'datetime64[us]'}."
+        )
     converted = convert(listing, labels, dtype, options, temp_dir)
     sources = (*listing.folders, *(file.path for file in listing.files))
     return read_parquet(converted.listing, labels, dtype, sources, converted.unused)

@@ -19,12 +19,13 @@ from daskprep.io.csv.forms import (
     Date,
     Form,
     Number,
+    SerialDate,
     bare_amounts,
     date_forms,
     in_ascii,
     number_forms,
 )
-from daskprep.io.csv.options import GAPS, TEXT_GAPS, CsvOptions
+from daskprep.io.csv.options import GAPS, SERIAL, TEXT_GAPS, CsvOptions
 from daskprep.io.paths import File
 
 # A cast goes through every value before it fails, so a few are tried first.
@@ -51,9 +52,9 @@ class ColumnParser:
 
     def __init__(self, name: str, dtype: Any, options: CsvOptions) -> None:
         self.name, self._options = name, options
-        self._dtype = None if dtype is None else pd.api.types.pandas_dtype(dtype)
+        self._dtype: Any = None if dtype is None else pd.api.types.pandas_dtype(dtype)
         self._forms = self._candidates()
-        self._guesses_dates = options.date_format is None and (
+        self._guesses_dates = options.date_format in (None, SERIAL) and (
             self._dtype is None or self._dtype.kind == "M"
         )
         self._is_tidy = options.na_values is None
@@ -68,13 +69,17 @@ class ColumnParser:
 
     def _candidates(self) -> list[Form]:
         options = self._options
-        dates = [*([Date(options.date_format)] if options.date_format else []), *ISO_DATES]
+        given: list[Form] = [Date(options.date_format)] if options.date_format else []
+        if options.date_format == SERIAL:
+            # They look like any other numbers, so only a dtype can tell which columns hold them.
+            given = [] if self._dtype is None else [SerialDate()]
         numbers = number_forms(options.decimal, options.thousands, self._dtype is None)
         if self._dtype is None:
             # A format such as %Y%m%d is there to claim what would pass for numbers.
-            return [*dates[: bool(options.date_format)], *numbers, Boolean(), *ISO_DATES]
+            return [*given, *numbers, Boolean(), *ISO_DATES]
         if self._dtype.kind == "f":
             return [form for form in numbers if getattr(form, "decimal", None)]
+        dates = [*given, *ISO_DATES]
         by_kind = {"i": numbers, "u": numbers, "b": [Boolean(), numbers[0]], "M": dates}
         return by_kind.get(self._dtype.kind, [])
 
@@ -124,16 +129,20 @@ class ColumnParser:
             if not self._forms and self._guesses_dates and not is_quoted:
                 self._forms, self._guesses_dates = date_forms(cells.drop_null()[0].as_py()), False
         if self._dtype is not None:
-            raise ValueError(
-                f"Column {self.name!r} cannot be read as {self._dtype}: see "
-                f"{_cell(cells, _first_misfit(before or likeliest, cells), place)}. Correct it, "
-                "or pass na_values, decimal or date_format to say how values are written."
-            )
+            raise self._refusal(_cell(cells, _first_misfit(before or likeliest, cells), place))
         if before is not None and not is_quoted:
             self._stray = _cell(cells, _first_misfit(before, cells), place)
         elif not is_quoted:
             self._stray = _among_numbers(cells, place)
         return None
+
+    def _refusal(self, cell: Cell) -> ValueError:
+        advice = "Correct it, or pass na_values, decimal or date_format to say how it is written."
+        if self._dtype.kind == "M" and _attempt(SerialDate(), pa.array([cell.value])) is not None:
+            advice = f"If that is a spreadsheet's count of days, pass date_format={SERIAL!r}."
+        return ValueError(
+            f"Column {self.name!r} cannot be read as {self._dtype}: see {cell}. {advice}"
+        )
 
     def _give_up(self, n_forms: int) -> None:
         if self._forms:

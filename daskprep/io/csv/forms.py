@@ -17,6 +17,7 @@ import pyarrow.compute as pc
 from pandas.tseries.api import guess_datetime_format
 
 _EXACT_INTEGERS = 2**53
+_SERIAL_OF_1970 = 25_569
 _NO_BREAK_SPACES = "\u00a0\u202f"
 _UNIT = r" ?[\p{Sc}%] ?"
 _SIZE = rf"(?:{_UNIT})?([\d.,\x{{a0}}\x{{202f}}]*\d)(?:{_UNIT})?"
@@ -147,6 +148,18 @@ class Date(Form):
         if re.match("%m[-/]%d", self.format):
             return Date(f"%d{self.format[2]}%m{self.format[5:]}")
         return None
+
+
+class SerialDate(Form):
+    """A spreadsheet's count of days, to the nearest second: it rounds the fractions it saves."""
+
+    def parse(self, cells: pa.Array) -> pa.Array:
+        # With fewer digits, 45,322 could be a thousands mark or a decimal comma.
+        if pc.match_substring_regex(cells, r"^\d{4,5}([.,]\d+)?$").false_count:
+            raise ValueError
+        days = pc.replace_substring(cells, ",", ".").cast(pa.float64())
+        seconds = pc.round(pc.multiply(pc.subtract(days, _SERIAL_OF_1970), 24 * 60 * 60))
+        return seconds.cast(pa.int64()).cast(pa.timestamp("s")).cast(pa.timestamp("us"))
 
 
 def date_forms(example: str) -> list[Form]:

@@ -8,6 +8,9 @@ from dataclasses import dataclass
 
 from daskprep.options import check_choice
 
+SERIAL = "excel"
+"""The ``date_format`` of a spreadsheet's serial numbers."""
+
 TEXT_GAPS = ("", "NA")
 # Among words these may be meant as words; among numbers or dates they cannot be.
 GAPS = (
