@@ -8,7 +8,7 @@ from typing import Any
 
 from daskprep.formula.variables import Variable
 from daskprep.stats.base import Statistic
-from daskprep.table import Block
+from daskprep.table import Block, Mask
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,7 @@ class OfVariables(Statistic[Any]):
         return self.inner.scans
 
     def chunk(self, block: Block) -> Any:
-        computed = values_of(self.variables, block)
-        complete = computed.complete(computed.labels)
+        computed, complete = values_of(self.variables, block)
         computed = computed.select(self.inner.reads)
         return self.inner.chunk(computed if complete.all() else computed.take(complete))
 
@@ -45,5 +44,7 @@ class OfVariables(Statistic[Any]):
         return replace(self, inner=result) if isinstance(result, Statistic) else result
 
 
-def values_of(variables: Sequence[Variable], block: Block) -> Block:
-    return block.with_columns({variable.label: variable.values(block) for variable in variables})
+def values_of(variables: Sequence[Variable], block: Block) -> tuple[Block, Mask]:
+    """The variables as columns, and the rows where none has a gap."""
+    values = block.with_columns({variable.label: variable.values(block) for variable in variables})
+    return values, values.complete(values.labels)

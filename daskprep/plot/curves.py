@@ -12,7 +12,7 @@ from daskprep.engine.step import Transform
 from daskprep.estimator import Estimator
 from daskprep.formula.basis import SplineBasis
 from daskprep.formula.design import Design
-from daskprep.formula.regression import PREDICTION, LeastSquares
+from daskprep.formula.least_squares import PREDICTION, LeastSquares
 from daskprep.formula.splines import Splined
 from daskprep.formula.variables import FactorVariable, SplineVariable
 from daskprep.options import check_choice
