@@ -13,8 +13,9 @@ from daskprep.engine.subset import divide, repeatable_order
 from daskprep.limits import MAX_CLASSES
 from daskprep.options import check_number
 from daskprep.stats.bins import QuantileBins, even_probs
+from daskprep.stats.draw import Draw
 from daskprep.stats.quantiles import Quantiles
-from daskprep.stats.strata import Draw, Strata, StratumCounts
+from daskprep.stats.strata import Strata, StratumCounts
 from daskprep.table import Kind
 from daskprep.wording import quoted, warn
 
