@@ -10,9 +10,9 @@ import numpy as np
 from daskprep.engine.step import Outline, Transform
 from daskprep.estimator import Estimator
 from daskprep.stats.gaps import HasGaps
+from daskprep.steps.method import describe_columns
 from daskprep.table import Block, Label, Labels, Schema
 from daskprep.table.columns import is_missing
-from daskprep.wording import counted, listed
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +35,9 @@ class MissingFlags(Transform):
         return block.drop(self.writes)
 
     def describe(self) -> list[tuple[str, str]]:
-        found = f"{counted(len(self.columns), 'column')}: {listed(self.columns)}"
-        return [("flag gaps", found if self.columns else "no column has any")]
+        return [
+            ("flag gaps", describe_columns(self.columns) if self.columns else "no column has any")
+        ]
 
 
 class FlagMissing(Estimator):

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from daskprep.reporting.findings import Pair
+from daskprep.stats.covariance import Comoments
 from daskprep.stats.qr import Factor
 from daskprep.steps.dependence import find_combinations
 from daskprep.steps.ties import descending, exceeds
@@ -15,6 +16,20 @@ from daskprep.table import Label, Labels
 from daskprep.wording import counted, quoted
 
 MOST_PAIRS = 10_000
+
+
+def correlations(
+    comoments: Comoments | None, labels: Labels, with_outcome: bool
+) -> tuple[pd.DataFrame | None, dict[Label, float]]:
+    """Among the columns, and of each with the outcome, which comes after them in ``comoments``."""
+    if comoments is None:
+        return None, {}
+    with np.errstate(all="ignore"):  # the outcome may hold infinity
+        matrix, size = comoments.correlation(), len(labels)
+    index = pd.Index(labels, tupleize_cols=False)
+    among = pd.DataFrame(matrix[:size, :size], index, index) if size > 1 else None
+    by_label = zip(labels, matrix[size, :size].tolist(), strict=True) if with_outcome else ()
+    return among, {label: value for label, value in by_label if not np.isnan(value)}
 
 
 def high_pairs(correlation: pd.DataFrame, cutoff: float) -> tuple[list[Pair], int]:

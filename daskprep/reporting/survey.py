@@ -11,7 +11,6 @@ from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from daskprep.engine.job import Tap
 from daskprep.engine.scan import Scanner
@@ -81,16 +80,10 @@ def survey(scanner: Scanner, cutoff: float, cuts: tuple[float, float]) -> Findin
     }
     notes += _column_notes(list(columns.values()))
 
-    correlation, with_outcome = None, {}
-    if "covariance" in found:
-        with np.errstate(all="ignore"):  # the outcome may hold infinity
-            matrix, size = found["covariance"].correlation(), len(compared)
-        if size > 1:
-            index = pd.Index(compared, tupleize_cols=False)
-            correlation = pd.DataFrame(matrix[:size, :size], index, index)
-        if outcome and not profiles[schema.outcome].n_infinite:
-            by_label = zip(compared, matrix[size, :size].tolist(), strict=True)
-            with_outcome = {label: value for label, value in by_label if not np.isnan(value)}
+    has_finite_outcome = bool(outcome) and not profiles[schema.outcome].n_infinite
+    correlation, with_outcome = relations.correlations(
+        found.get("covariance"), compared, has_finite_outcome
+    )
     pairs, n_pairs = ([], 0) if correlation is None else relations.high_pairs(correlation, cutoff)
     combos, not_combined = None, compared
     if len(compared) > 1:
