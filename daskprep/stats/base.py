@@ -13,6 +13,9 @@ from daskprep.table import Block, Floats, Label, Labels
 State = TypeVar("State")
 Part = TypeVar("Part")
 
+# A copy of one group is then small beside the block that it comes from.
+N_GROUPS = 8
+
 
 class Change(IntEnum):
     """What a step does to a column, from the easiest to see through to the hardest."""
@@ -105,26 +108,14 @@ class Statistic(ABC, Generic[State]):
 
 
 @dataclass(frozen=True)
-class ColumnStatistic(Statistic[dict[Label, Part]]):
+class _ByColumn(Statistic[State]):
     """A statistic of each column on its own. Its result is a dict by column."""
 
     separable = True
 
-    @abstractmethod
-    def chunk_column(self, block: Block, label: Label) -> Part: ...
-
-    @abstractmethod
-    def merge_column(self, parts: Sequence[Part]) -> Part: ...
-
     def carry(self, label: Label, result: Any, column_map: ColumnMap) -> Any:
         """One column's result after a map; needed if ``survives`` allows any."""
         raise NotImplementedError
-
-    def chunk(self, block: Block) -> dict[Label, Part]:
-        return {label: self.chunk_column(block, label) for label in self.columns}
-
-    def merge(self, states: Sequence[dict[Label, Part]]) -> dict[Label, Part]:
-        return {c: self.merge_column([state[c] for state in states]) for c in self.columns}
 
     def covers(self, wanted: Statistic[Any]) -> bool:
         return wanted.on(self.columns) == self and set(wanted.columns) <= set(self.columns)
@@ -136,6 +127,42 @@ class ColumnStatistic(Statistic[dict[Label, Part]]):
         for column_map in maps:
             derived = {c: self.carry(c, value, column_map) for c, value in derived.items()}
         return derived
+
+
+@dataclass(frozen=True)
+class ColumnStatistic(_ByColumn[dict[Label, Part]]):
+    """Gathered one column at a time."""
+
+    @abstractmethod
+    def chunk_column(self, block: Block, label: Label) -> Part: ...
+
+    @abstractmethod
+    def merge_column(self, parts: Sequence[Part]) -> Part: ...
+
+    def chunk(self, block: Block) -> dict[Label, Part]:
+        return {label: self.chunk_column(block, label) for label in self.columns}
+
+    def merge(self, states: Sequence[dict[Label, Part]]) -> dict[Label, Part]:
+        return {c: self.merge_column([state[c] for state in states]) for c in self.columns}
+
+
+@dataclass(frozen=True)
+class GroupStatistic(_ByColumn[dict[Labels, Part]]):
+    """Gathered for a few groups of columns, so that a wide table costs no more Python calls."""
+
+    @abstractmethod
+    def chunk_group(self, block: Block, labels: Labels) -> Part: ...
+
+    @abstractmethod
+    def merge_group(self, parts: Sequence[Part]) -> Part: ...
+
+    def chunk(self, block: Block) -> dict[Labels, Part]:
+        width = len(self.columns) // N_GROUPS + 1
+        groups = (self.columns[i : i + width] for i in range(0, len(self.columns), width))
+        return {labels: self.chunk_group(block, labels) for labels in groups}
+
+    def merge(self, states: Sequence[dict[Labels, Part]]) -> dict[Labels, Part]:
+        return {g: self.merge_group([state[g] for state in states]) for g in states[0]}
 
 
 @dataclass(frozen=True)

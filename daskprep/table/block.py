@@ -122,8 +122,9 @@ class Block:
         matrix = flat.reshape(len(labels), n_rows)
         if not labels:
             return matrix
-        np.concatenate([self._numpy(label)[rows] for label in labels], out=flat)
         columns = [self._columns[label] for label in labels]
+        arrays = map(self._numpy, labels, columns)
+        np.concatenate([a[rows] for a in arrays] if n_rows < self.n_rows else [*arrays], out=flat)
         if any(isinstance(column, _Rescaled) for column in columns):
             pending = np.array([c[1:] if isinstance(c, _Rescaled) else (0, 1) for c in columns])
             matrix -= pending[:, :1]
@@ -141,9 +142,8 @@ class Block:
             rows = slice(start, start + length)
             yield rows, self.matrix(labels, rows, buffer)
 
-    def _numpy(self, label: Label) -> np.ndarray:
+    def _numpy(self, label: Label, column: Column) -> np.ndarray:
         """Numbers of any NumPy dtype, before any pending rescaling."""
-        column = self._columns[label]
         if isinstance(column, _Rescaled):
             return column.values
         if isinstance(column, np.ndarray) and column.dtype.kind in "iufb":
@@ -213,7 +213,7 @@ class Block:
                 else:
                     columns[label] = _Rescaled(self[label], shift, divisor)
             elif column is not None:
-                columns[label] = _Rescaled(self._numpy(label), shift, divisor)
+                columns[label] = _Rescaled(self._numpy(label, column), shift, divisor)
         return self.with_columns(columns)
 
     def take(self, rows: slice | np.ndarray) -> Block:
