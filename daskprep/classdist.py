@@ -30,6 +30,7 @@ from daskprep.wording import counted, listed, quoted
 # Rounding leaves a singular matrix with eigenvalues near 1e-16 of the largest, not with zeros.
 SINGULAR = 1e-13
 TILE_CELLS = 40_000
+CLASSES_AT_ONCE = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,14 +56,14 @@ class ClassDistances(Transform):
 
     def apply(self, block: Block) -> Block:
         distances = np.empty((len(self.classes), block.n_rows))
-        for rows, tile in block.tiles(self.columns, TILE_CELLS):
-            centered, white = (
-                np.empty(tile.shape),
-                np.empty((self.whitening.shape[1], tile.shape[1])),
-            )
-            for i, (mean, whitening) in enumerate(zip(self.means, self.whitening, strict=True)):
-                np.matmul(whitening, np.subtract(tile, mean[:, None], out=centered), out=white)
-                np.einsum("ij,ij->j", white, white, out=distances[i, rows])
+
+        def fill(rows: slice, tile: Floats) -> None:
+            for first in range(0, len(self.classes), CLASSES_AT_ONCE):
+                some = slice(first, first + CLASSES_AT_ONCE)
+                white = self.whitening[some] @ (tile - self.means[some, :, None])
+                np.einsum("cij,cij->cj", white, white, out=distances[some, rows])
+
+        block.for_tiles(self.columns, fill, TILE_CELLS)
         if self.trans is not None and block.n_rows:
             trans = np.log if isinstance(self.trans, str) else self.trans
             for row in distances:

@@ -80,6 +80,10 @@ class Estimator(Step, Saveable, TransformerMixin, BaseEstimator, auto_wrap_outpu
         self.n_scans_ = scanner.n_scans
 
     @property
+    def _is_parallel(self) -> bool:
+        return self.allow_parallel
+
+    @property
     def _dtype_name(self) -> str:
         return getattr(self.dtype, "__name__", str(self.dtype))
 
@@ -98,7 +102,7 @@ class Estimator(Step, Saveable, TransformerMixin, BaseEstimator, auto_wrap_outpu
                 f"X has {len(source.labels)} features, but {self.title} is expecting "
                 f"{len(replay.inputs)} features as input."
             )
-        frame = replay.apply(source)
+        frame = replay.apply(source, self._is_parallel)
         if not source.is_array:
             if replay.is_by_position(source):
                 frame.columns = self.get_feature_names_out()
@@ -111,7 +115,7 @@ class Estimator(Step, Saveable, TransformerMixin, BaseEstimator, auto_wrap_outpu
     def inverse_transform(self, X: Data) -> Data:
         """Undo the transform. Dropped columns stay dropped, and filled gaps stay filled."""
         source = open_source(X)
-        frame = self._fitted().invert(source)
+        frame = self._fitted().invert(source, self._is_parallel)
         return source.to_array(frame) if source.is_array else frame
 
     def explain(self, X: Data, y: Any = None) -> Plan:

@@ -155,7 +155,7 @@ class PreProcess(Estimator):
             "scale": lambda c: scaling.Scale(c, na_remove),
             "range": lambda c: scaling.Range(c, bounds, na_remove),
             "knnImpute": lambda c: KnnImpute(c, self.k, self.knn_summary, **sample),
-            "bagImpute": lambda c: BagImpute(c, self.allow_parallel, **sample),
+            "bagImpute": lambda c: BagImpute(c, **sample),
             "medianImpute": MedianImpute,
             "pca": lambda c: projection.PCA(c, keep, self.thresh, self.pca_comp),
             "ica": lambda c: ICA(c, keep, self.n_comp, **sample),

@@ -77,5 +77,9 @@ class Recipe(Estimator):
             step._adopt([step], [own], scanner)
         self.steps_ = list(steps)
 
+    @property
+    def _is_parallel(self) -> bool:
+        return self.allow_parallel and all(step.allow_parallel for step in self.steps_)
+
     def __getitem__(self, position: int) -> Estimator:
         return (self.steps_ if self.__sklearn_is_fitted__() else self.steps)[position]

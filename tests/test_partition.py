@@ -103,8 +103,8 @@ def test_the_seed_decides_the_split():
     assert first == again != other
 
 
-@pytest.mark.parametrize(("y", "scans"), [("kind", 1), ("size", 3)])
-def test_classes_take_one_scan_and_numbers_three_for_any_number_of_splits(y, scans):
+@pytest.mark.parametrize(("y", "scans"), [("kind", 1), ("size", 2)])
+def test_classes_take_one_scan_and_numbers_two_for_any_number_of_splits(y, scans):
     watched = Watched(table(200_000), 2)
     assert len(dp.create_data_partition(watched.frame, y, times=3)) == 3
     assert watched.scans == scans
@@ -263,3 +263,11 @@ def test_a_class_may_hold_the_undecodable_bytes_of_a_file_name():
     frame = pd.DataFrame({"folder": pd.Series(["caf\udce9", "bar"] * 10, dtype=object)})
     train, _ = dp.create_data_partition(frame, "folder")
     assert Counter(train.folder) == {"caf\udce9": 5, "bar": 5}
+
+
+def test_a_filter_that_skips_whole_files_can_be_split(tmp_path):
+    frame = pd.DataFrame({"id": range(90), "k": np.arange(90) % 3, "y": list("ab") * 45})
+    frame.to_parquet(tmp_path, partition_cols=["k"])
+    data = dd.read_parquet(tmp_path, filesystem="arrow")
+    train, test = dp.create_data_partition(data[data.k == 1], "y")
+    assert sorted([*train.compute().id, *test.compute().id]) == list(range(1, 90, 3))

@@ -24,8 +24,9 @@ from daskprep.engine.source import (
     frame_graph,
     pickled_size,
 )
-from daskprep.table import Block, BlockReader, Label, Schema, from_frame
+from daskprep.table import Block, BlockReader, Label, Labels, Schema, from_frame
 from daskprep.table.frames import map_frame
+from daskprep.table.reader import FreshReader
 
 MANY_PARTITIONS = 500
 
@@ -84,10 +85,12 @@ class DaskSource(Source):
         )
 
     @property
-    def _reader(self) -> BlockReader | None:
-        """If the frame is nothing but a read."""
-        function = getattr(self.frame.expr, "func", None)
-        return function if isinstance(function, BlockReader) else None
+    def _is_fresh_read(self) -> bool:
+        """Whether the frame is nothing but some columns of a ``FreshReader``'s."""
+        expression = self.frame.expr
+        while type(expression).__name__ == "Projection":
+            expression = expression.frame
+        return isinstance(getattr(expression, "func", None), FreshReader)
 
     def _coded_reader(self, function: object, codable: Set[Label]) -> BlockReader | None:
         if not isinstance(function, BlockReader):
@@ -96,21 +99,12 @@ class DaskSource(Source):
         text = {c for c in empty.labels if isinstance(empty.dtype(c), pd.StringDtype)}
         return function.coded(text) if text else None
 
-    def _coded(self, frame: dd.DataFrame, codable: Set[Label]) -> dd.DataFrame:
-        """The same rows, from a reader that codes text if there is one."""
-        reader = self._coded_reader(self._reader, codable)
-        if reader is None:
-            return frame
-        graph, keys = frame_graph(frame)
-        parts, meta = [graph[key].args[0] for key in keys], dd.utils.make_meta(frame)
-        with dtypes_as_given():
-            return dd.from_map(reader, parts, meta=meta, divisions=frame.divisions, label="read")
-
     def map(
         self,
         function: Callable[[Block], Block],
         columns: Set[Label],
         codable: Set[Label] = frozenset(),
+        allow_parallel: bool = True,
     ) -> Data:
         # Dask answers a selection by merging Parquet files, in time that grows with the square of
         # their number. With many, it is quicker to read a few columns too many.
@@ -119,19 +113,53 @@ class DaskSource(Source):
         is_many = is_parquet and self.frame.npartitions > MANY_PARTITIONS
         if is_many and 2 * len(columns) > len(self.labels):
             columns = set(self.labels)
-        frame = self._coded(self.select(columns), codable)
+        frame = self.select(columns)
         meta = _map_frame(dd.utils.make_meta(frame), function)
-        shipped = (
-            dask.delayed(_Boxed(function), traverse=False)
-            if pickled_size(function) > INLINE_BYTES
-            else function
-        )
+        is_small = pickled_size(function) <= INLINE_BYTES
+        if self._is_fresh_read:
+            graph, keys = frame_graph(frame)
+            parts, first = [graph[key].args[0] for key in keys], graph[keys[0]]
+            reader: Any = self._coded_reader(first.func, codable) or first.func
+            if is_small:
+                mapped = _Mapped(reader, tuple(frame.columns), function)
+                return _from_reader(mapped, parts, meta, frame.divisions)
+            frame = _from_reader(reader, parts, dd.utils.make_meta(frame), frame.divisions)
+        shipped = function if is_small else dask.delayed(_Boxed(function), traverse=False)
         return frame.map_partitions(_map_frame, shipped, meta=meta, enforce_metadata=False)
 
     def to_array(self, frame: Data) -> Data:
         assert self._row_chunks is not None
         is_known = not np.isnan(self._row_chunks).any()
         return frame.to_dask_array(lengths=self._row_chunks if is_known else None)
+
+
+def _from_reader(
+    reader: BlockReader, parts: list[Any], meta: pd.DataFrame, divisions: Any
+) -> dd.DataFrame:
+    with dtypes_as_given():
+        return dd.from_map(reader, parts, meta=meta, divisions=divisions, label="transform")
+
+
+@dataclass(frozen=True)
+class _Mapped(FreshReader):
+    """Reads and transforms in one call, so that the rows between them never become a frame."""
+
+    reader: FreshReader
+    inputs: Labels
+    function: Callable[[Block], Block]
+
+    def whole(self, part: Any, columns: Sequence[Label]) -> Block:
+        return self._apply(columns, self.reader.whole(part, self.inputs))
+
+    def blocks(self, part: Any, columns: Sequence[Label]) -> Iterator[Block]:
+        return map(partial(self._apply, columns), self.reader.blocks(part, self.inputs))
+
+    def most_rows(self, part: Any) -> int | None:
+        return self.reader.most_rows(part)
+
+    @np.errstate(all="ignore")
+    def _apply(self, columns: Sequence[Label], block: Block) -> Block:
+        return self.function(block).select(columns)
 
 
 @dataclass(frozen=True)

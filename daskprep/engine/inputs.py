@@ -163,12 +163,18 @@ class _DaskWithOutcome(DaskSource):
         if Placeholder.OUTCOME not in columns:
             return frame
         meta = _joined(dd.utils.make_meta(frame), self._empty_y, by_label=False)
+        y = self._outcome_cut_alike()
+        if isinstance(y, dd.Series):
+            # Planned apart, a join or sort behind both would run twice, giving two orders of rows.
+            options = {"meta": meta, "enforce_metadata": False, "clear_divisions": True}
+            return dd.map_partitions(_joined, frame, y, self._by_label, **options)
         with stable_partitions(), dtypes_as_given():
-            pairs = zip(frame.to_delayed(), self._outcome_pieces(), strict=True)
+            pieces = y.to_delayed() if isinstance(y, da.Array) else y
+            pairs = zip(frame.to_delayed(), pieces, strict=True)
             joined = [dask.delayed(_joined)(*pair, self._by_label) for pair in pairs]
-            return dd.from_delayed(joined, meta, frame.divisions, verify_meta=False)
+            return dd.from_delayed(joined, meta, verify_meta=False)
 
-    def _outcome_pieces(self) -> list[Any]:
+    def _outcome_cut_alike(self) -> Any:
         y, frame = self._y, self.frame
         if self._is_cut_to_fit:
             assert self.lengths is not None
@@ -179,13 +185,14 @@ class _DaskWithOutcome(DaskSource):
             y = y.rechunk((tuple(self.lengths),))
         elif isinstance(y, dd.Series) and y.known_divisions and frame.known_divisions:
             ends = [(divisions[0], divisions[-1]) for divisions in (y.divisions, frame.divisions)]
-            y = y.repartition(divisions=frame.divisions) if ends[0] == ends[1] else y
+            if ends[0] == ends[1] and y.divisions != frame.divisions:
+                y = y.repartition(divisions=frame.divisions)
         if y.npartitions != frame.npartitions:
             raise ValueError(
                 f"y has {y.npartitions} partitions where the data has {frame.npartitions}, "
                 f"so their rows cannot be matched. {_WAY_OUT}"
             )
-        return list(y.to_delayed())
+        return y
 
 
 def _joined(frame: pd.DataFrame, y: Any, by_label: bool) -> pd.DataFrame:

@@ -8,12 +8,15 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from daskprep.engine.local import local_threads
 from daskprep.engine.source import Data, Partitions, Source
 from daskprep.table import Block, Column, Label, Schema, from_frame, to_frame
 from daskprep.table.frames import map_frame
+from daskprep.table.threads import using
 
 # A table in memory is cut into slices of about this many cells, for threads to share.
 SLICE_CELLS = 2**23
+WORTH_THREADS = 2**16
 
 
 class MemorySource(Source):
@@ -46,8 +49,10 @@ class MemorySource(Source):
         function: Callable[[Block], Block],
         columns: Set[Label],
         codable: Set[Label] = frozenset(),
+        allow_parallel: bool = True,
     ) -> Data:
-        with np.errstate(all="ignore"):
+        is_long = allow_parallel and self.block.n_rows >= WORTH_THREADS
+        with np.errstate(all="ignore"), using(local_threads() if is_long else None):
             if self.is_array:
                 return to_frame(function(self.block), self.block)
             return map_frame(self._table, self.block, function)

@@ -14,10 +14,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from daskprep.engine.job import Tap
+from daskprep.engine.local import local_threads
 from daskprep.engine.scan import Scanner
 from daskprep.engine.step import Step, Transform, as_transforms
 from daskprep.stats.base import Change, Statistic
 from daskprep.table import Label, Labels, Schema
+from daskprep.table.threads import using
 
 
 class Learned(NamedTuple):
@@ -92,7 +94,8 @@ class Planner:
         self.scanner.source.check_not_empty()
 
     def learn(self, step: Step, results: list[Any]) -> Sequence[Transform] | None:
-        learned = as_transforms(step.learn(self.schema, *results))
+        with using(local_threads() if self.scanner.allow_parallel else None):
+            learned = as_transforms(step.learn(self.schema, *results))
         for transform in learned:
             self.schema = Schema(transform.apply(self.schema.empty), self.schema.outcome)
             self.history.append(transform)

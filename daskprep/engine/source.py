@@ -97,6 +97,7 @@ class Source(ABC):
         function: Callable[[Block], Block],
         columns: Set[Label],
         codable: Set[Label] = frozenset(),
+        allow_parallel: bool = True,
     ) -> Data:
         """A frame of the function's blocks, lazy if the input is."""
 

@@ -15,6 +15,7 @@ from daskprep.stats.base import Change, Statistic
 from daskprep.table import Block, Floats, Label, Labels, Schema
 from daskprep.table.columns import column_of
 from daskprep.table.schema import Placeholder
+from daskprep.table.threads import map_each
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,12 +101,15 @@ class ColumnTransform(Overwrite):
         return self.forward(self.position[label], values) if label in self.position else values
 
     def apply(self, block: Block) -> Block:
-        here = [(i, c) for i, c in enumerate(self.columns) if c in block]
-        return block.assign({c: self.forward(i, block.numbers(c)) for i, c in here})
+        return self._each(self.forward, block)
 
     def invert(self, block: Block) -> Block:
-        here = [(i, c) for i, c in enumerate(self.columns) if c in block]
-        return block.assign({c: self.backward(i, block.numbers(c)) for i, c in here})
+        return self._each(self.backward, block)
+
+    def _each(self, function: Callable[[int, Floats], Floats], block: Block) -> Block:
+        here, position = [label for label in self.columns if label in block], self.position
+        mapped = map_each(lambda label: function(position[label], block.numbers(label)), here)
+        return block.assign(dict(zip(here, mapped, strict=True)))
 
     def change_of(self, label: Label) -> Change:
         return self.change if label in self.position else Change.NONE

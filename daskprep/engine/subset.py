@@ -21,7 +21,7 @@ from dask.task_spec import Task, TaskRef
 
 from daskprep.engine.dask_source import DaskSource, are_self_contained, task_blocks
 from daskprep.engine.execute import new_name
-from daskprep.engine.settings import dtypes_as_given
+from daskprep.engine.settings import dtypes_as_given, stable_partitions
 from daskprep.engine.source import Data, Graph, Source, blocks_of, frame_graph
 from daskprep.table import Block, BlockReader, Label, Mask, from_frame
 
@@ -64,6 +64,12 @@ def divide(data: Data, source: Source, choices: Sequence[Choice]) -> tuple[Data,
         side = partial(_from_graph, source, graph, keys, choices)
     train, test = side(True), side(False)
     return (train.to_dask_array(), test.to_dask_array()) if source.is_array else (train, test)
+
+
+def _divisions(source: DaskSource) -> tuple[Any, ...]:
+    """Those that a frame declares still count the files that a filter will skip."""
+    with stable_partitions():
+        return source.frame.optimize().divisions
 
 
 class _Unhashed:
@@ -121,7 +127,7 @@ def _from_tasks(
             _Side(is_chosen),
             parts,
             meta=source.meta,
-            divisions=source.frame.divisions,
+            divisions=_divisions(source),
             label="subset",
             enforce_metadata=False,
         )
@@ -139,4 +145,4 @@ def _from_graph(
     for new, old, choice in zip(kept, keys, choices, strict=True):
         keep = partial(_keep, choice=choice, is_chosen=is_chosen, columns=source.meta.columns)
         layer[new] = Task(new, keep, TaskRef(old))
-    return dd.from_graph(layer, source.meta, source.frame.divisions, kept, "subset")
+    return dd.from_graph(layer, source.meta, _divisions(source), kept, "subset")

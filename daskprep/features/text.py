@@ -19,13 +19,15 @@ from daskprep.stats.terms import (
     LETTER,
     WORD_CHARACTER,
     CommonestTerms,
+    Passage,
     Terms,
     ngrams,
-    passages,
+    passage_rows,
 )
 from daskprep.stats.text import as_text, positions_in
 from daskprep.table import Block, Floats, Kind, Label, Labels, Schema
 from daskprep.table.schema import as_labels
+from daskprep.table.threads import map_each
 from daskprep.wording import counted, quoted
 
 MAX_TERMS = 10_000
@@ -68,7 +70,9 @@ class CountedText(Transform):
         measures, of_chars, of_words, of_terms = np.split(
             features, np.cumsum([2, len(self.chars), len(self.words)])
         )
-        for rows, passage in passages(text):
+
+        def fill(rows: slice) -> None:
+            passage = Passage(text[rows])
             measures[0, rows] = pc.utf8_length(passage.text)
             measures[1, rows] = passage.count(CAPITAL) / np.maximum(passage.count(LETTER), 1)
             for counts, char in zip(of_chars, self.chars, strict=True):
@@ -77,6 +81,8 @@ class CountedText(Transform):
                 words = passage.words()
                 self._count_words(passage.text, words, of_words[:, rows])
                 self._count_terms(words, of_terms, rows.start)
+
+        map_each(fill, passage_rows(text))
         features[:, pc.indices_nonzero(text.is_null()).to_numpy()] = np.nan
         return block.expand({self.column: zip(self.writes, features, strict=True)})
 

@@ -12,6 +12,7 @@ from scipy.interpolate import BSpline
 
 from daskprep.saveable import Saveable
 from daskprep.table import Floats
+from daskprep.table.threads import map_each
 from daskprep.wording import listed
 
 TILE_ROWS = 16_384
@@ -74,9 +75,8 @@ class SplineBasis(Saveable):
     def evaluate(self, values: Floats) -> Floats:
         """One row for each function of the basis. A gap gives NaN in all of them."""
         result = np.empty((self.width, len(values)))
-        for start in range(0, len(values), TILE_ROWS):
-            rows = slice(start, start + TILE_ROWS)
-            self._fill(result[:, rows], values[rows])
+        tiles = [slice(start, start + TILE_ROWS) for start in range(0, len(values), TILE_ROWS)]
+        map_each(lambda rows: self._fill(result[:, rows], values[rows]), tiles)
         return result
 
     def _fill(self, out: Floats, values: Floats) -> None:

@@ -15,6 +15,7 @@ from daskprep.formula.variables import FactorVariable, SplineVariable, Variable
 from daskprep.stats.base import Change
 from daskprep.table import Block, Label, Labels
 from daskprep.table.schema import Placeholder
+from daskprep.table.threads import map_each
 from daskprep.wording import counted, listed
 
 INTERCEPT = "(Intercept)"
@@ -74,13 +75,13 @@ class Design(Transform):
 
     def _columns(self, block: Block) -> Iterator[tuple[Label, np.ndarray]]:
         """Those of the terms whose inputs were read."""
-        coded: dict[tuple[int, str], np.ndarray] = {}
-        for term in self.terms:
-            if all(label in block for label in self._reads_of(term)):
-                for i, coding in set(term).difference(coded):
-                    coded[i, coding] = self.variables[i].columns(block, coding)
-                parts = [coded[part] for part in term] or [np.ones((1, block.n_rows))]
-                yield from zip(self._names[term], reduce(_interact, parts), strict=True)
+        terms = [term for term in self.terms if all(c in block for c in self._reads_of(term))]
+        needed = list(dict.fromkeys(part for term in terms for part in term))
+        matrices = map_each(lambda part: self.variables[part[0]].columns(block, part[1]), needed)
+        coded = dict(zip(needed, matrices, strict=True))
+        for term in terms:
+            parts = [coded[part] for part in term] or [np.ones((1, block.n_rows))]
+            yield from zip(self._names[term], reduce(_interact, parts), strict=True)
 
     def describe(self) -> list[tuple[str, str]]:
         lines = [("columns", f"{len(self.writes):,}: {listed(self.writes, 6)}")]

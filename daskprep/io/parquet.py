@@ -19,6 +19,7 @@ from daskprep.io.notes import Notes
 from daskprep.io.parquet_reader import FLOATS, ParquetReader
 from daskprep.io.paths import Listing
 from daskprep.table import Label, Labels
+from daskprep.table.frames import by_dtype
 from daskprep.wording import quoted, suggestion
 
 # The names under which pandas and Dask store an index that has none.
@@ -108,14 +109,13 @@ def _by_label(footer: Footer, names: list[str]) -> dict[Label, str]:
 
 def _meta(reader: ParquetReader, names: dict[Label, str]) -> pd.DataFrame:
     """Built by dtype: Dask copies and hashes the meta one block of columns at a time."""
-    by_dtype: dict[Any, list[Label]] = {}
-    for label, name in names.items():
-        dtype = reader.fields.get(name, FLOATS).dtype
-        by_dtype.setdefault(dtype if isinstance(dtype, np.dtype) else None, []).append(label)
-    others = reader(parts.Part(()), by_dtype.pop(None, []))
+    alike = by_dtype(
+        (label, reader.fields.get(name, FLOATS).dtype) for label, name in names.items()
+    )
+    others = reader(parts.Part(()), alike.pop(None, []))
     frames = [
         pd.DataFrame(np.empty((0, len(labels)), dtype), others.index, labels)
-        for dtype, labels in by_dtype.items()
+        for dtype, labels in alike.items()
     ]
     meta = pd.concat([others, *frames], axis=1).reindex(columns=pd.Index(list(names)))
     meta.index = others.index

@@ -15,8 +15,9 @@ from daskprep.io.fields import TEXT, Field, as_codes
 from daskprep.io.footers import naming_errors, open_parquet
 from daskprep.io.parts import PARTITION_BYTES, Part, Piece
 from daskprep.io.paths import is_local
-from daskprep.table import Block, BlockReader, Column, Label
+from daskprep.table import Block, Column, Label
 from daskprep.table.columns import concatenate
+from daskprep.table.reader import FreshReader
 from daskprep.wording import plain
 
 FLOATS = Field(pa.float64(), np.dtype(np.float64))
@@ -46,7 +47,7 @@ class _OnDemand(Mapping[Label, Column]):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ParquetReader(BlockReader):
+class ParquetReader(FreshReader):
     """Every task carries this, so it lists only what is unusual about the columns."""
 
     filesystem: Any
@@ -74,19 +75,12 @@ class ParquetReader(BlockReader):
         stream = piece.n_bytes > PARTITION_BYTES
         return open_parquet(self.filesystem, piece.path, stream, self.coded_names)
 
-    def __call__(self, part: Part, columns: Sequence[Label]) -> pd.DataFrame:
-        block = self._whole(part.pieces, columns)
-        arrays = {number: block[label] for number, label in enumerate(columns)}
-        frame = pd.DataFrame(arrays, block.index, copy=False)
-        frame.columns = pd.Index(columns)
-        return frame
-
     def most_rows(self, part: Part) -> int:
         return sum(len(piece.rows) for piece in part.pieces)
 
     def blocks(self, part: Part, columns: Sequence[Label]) -> Iterator[Block]:
         if sum(piece.n_bytes for piece in part.pieces) <= PARTITION_BYTES:
-            yield self._whole(part.pieces, columns)
+            yield self.whole(part, columns)
             return
         for piece in part.pieces:
             with self._open(piece) as parquet:
@@ -116,13 +110,13 @@ class ParquetReader(BlockReader):
         with open_parquet(self.filesystem, piece.path, True, self.coded_names) as file:
             yield Block(_OnDemand(columns, read), len(piece.rows))
 
-    def _whole(self, pieces: Sequence[Piece], columns: Sequence[Label]) -> Block:
+    def whole(self, part: Part, columns: Sequence[Label]) -> Block:
         tables = []
-        for piece in pieces:
+        for piece in part.pieces:
             with self._open(piece) as file:
                 names = self._stored(file, piece, columns)
                 tables.append(file.read_row_groups(piece.groups, names, use_threads=False))
-        return self._block(pieces, tables, columns)
+        return self._block(part.pieces, tables, columns)
 
     def _stored(self, parquet: Any, piece: Piece, columns: Sequence[Label]) -> list[str]:
         """What to ask the file for. Arrow passes over names that it does not have."""

@@ -11,10 +11,8 @@ import numpy as np
 
 from daskprep.stats.base import Change, ColumnMap, Statistic, positions
 from daskprep.table import Block, Floats, Label, Labels
+from daskprep.table.block import CACHED_CELLS
 from daskprep.wording import quoted
-
-# Whole columns are taken together until they fill the second-level cache.
-GROUP_CELLS = 2**17
 
 
 class Spread(NamedTuple):
@@ -112,7 +110,7 @@ class Moments(Statistic[ColumnMoments]):
     separable = True
 
     def chunk(self, block: Block) -> ColumnMoments:
-        width = max(1, GROUP_CELLS // max(block.n_rows, 1))
+        width = max(1, CACHED_CELLS // max(block.n_rows, 1))
         groups = [self.columns[i : i + width] for i in range(0, len(self.columns) or 1, width)]
         state = self.join([ColumnMoments(block.n_rows, _spread(block, group)) for group in groups])
         block.note_gaps(self.columns, (state.spread.n < block.n_rows).tolist())

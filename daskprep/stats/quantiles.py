@@ -55,7 +55,7 @@ class Quantiles(GroupStatistic[_Digest]):
     def chunk_group(self, block: Block, labels: Labels) -> _Digest:
         values = block.matrix(labels)
         # The blocks of a partition share its number, and must not all thin from the same start.
-        seed = zlib.crc32(values[0, :16], block.number)
+        seed = zlib.crc32(values[0, :16].tobytes(), block.number)
         if self.within:
             np.putmask(values, (values < self.within[0]) | (values > self.within[1]), np.nan)
         values.sort()
@@ -72,7 +72,9 @@ class Quantiles(GroupStatistic[_Digest]):
     def _digest(self, n_rows: int, summary: Summary, windows: Windows) -> _Digest:
         n_probs = len(self.probs)
         if n_rows > KEPT_WHOLE:
-            summary = summary.thinned(1 << (math.isqrt(n_rows // n_probs // 4) | 1).bit_length() - 1)
+            summary = summary.thinned(
+                1 << (math.isqrt(n_rows // n_probs // 4) | 1).bit_length() - 1
+            )
         room = min(WINDOW_VALUES // len(self.columns), max(2 * n_rows, KEPT_WHOLE)) // n_probs
         width = 4 + min(int(WINDOW_MARGIN * math.sqrt(n_rows)), room)
         return _Digest(n_rows, summary, windows.narrowed(self.probs, width))
@@ -130,7 +132,9 @@ class _Bracketed(ColumnStatistic[_Contents]):
             for label, (summary, row, ranks) in self.searches.items()
             if label not in self.settled
         }
-        return replace(self, columns=tuple(brackets), brackets=brackets) if brackets else self.settled
+        return (
+            replace(self, columns=tuple(brackets), brackets=brackets) if brackets else self.settled
+        )
 
     def chunk_column(self, block: Block, label: Label) -> _Contents:
         values = block.numbers(label)

@@ -107,9 +107,10 @@ class Windows(NamedTuple):
 
     @classmethod
     def merged(cls, parts: Sequence[Windows]) -> Windows:
-        values, n_held, n_below, floors, ceilings, n = zip(*parts, strict=True)
+        values, held, below, floors, ceilings, seen = zip(*parts, strict=True)
         floor, ceiling = np.max(floors, axis=0), np.min(ceilings, axis=0)
-        return cls(_sorted_together(values), sum(n_held), sum(n_below), floor, ceiling, sum(n))
+        n_held, n_below, n = (np.sum(counts, axis=0) for counts in (held, below, seen))
+        return cls(_sorted_together(values), n_held, n_below, floor, ceiling, n)
 
     def narrowed(self, probs: Sequence[float], width: int) -> Windows:
         width = min(width, self.values.shape[-1])
@@ -131,8 +132,5 @@ class Windows(NamedTuple):
         found = self.values[column, prob, places.clip(0, self.values.shape[-1] - 1)]
         is_held = (places >= 0) & (places < self.n_held)
         is_known = is_held & (found >= self.floor) & (found <= self.ceiling) | (self.n == 0)
-        rows = zip(*found, fractions, self.n[:, 0].tolist(), strict=True)
-        return [
-            Ranked(*row) if known else None
-            for row, known in zip(rows, is_known.all(axis=(0, 2)), strict=True)
-        ]
+        ranked = map(Ranked, found[0], found[1], fractions, self.n[:, 0].tolist())
+        return [r if ok else None for r, ok in zip(ranked, is_known.all(axis=(0, 2)), strict=True)]

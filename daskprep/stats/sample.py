@@ -14,7 +14,7 @@ import numpy as np
 from daskprep.stats.base import Change, ColumnMap, Statistic
 from daskprep.stats.complete import CompleteRows, Exclusions
 from daskprep.stats.hashing import Hashes, mix
-from daskprep.table import Block, Label
+from daskprep.table import Block
 from daskprep.table.columns import NUMBER_LIKE, kind_of
 
 
@@ -27,7 +27,7 @@ class Sample(NamedTuple):
 
 
 class _Draw(NamedTuple):
-    columns: dict[Label, np.ndarray] | None
+    pieces: list[Block] | None
     """None once there are too many rows to keep and no keys to choose among them."""
     keys: Hashes | None
     n_eligible: int
@@ -65,14 +65,15 @@ class RowSample(CompleteRows[_Draw]):
             rows, keys = rows[chosen], keys[chosen]
         if len(rows) > self.size:
             return _Draw(None, None, n_eligible, excluded)
-        taken = block.select(self.columns).take(rows)
+        taken = block.select(self.columns)
+        taken = taken.take(rows) if len(rows) < block.n_rows else taken
         columns = {
             label: taken.numbers(label)
             if kind_of(taken.dtype(label)) in NUMBER_LIKE
             else np.asarray(taken[label], dtype=object)
             for label in self.columns
         }
-        return _Draw(columns, keys, n_eligible, excluded)
+        return _Draw([Block(columns, len(rows))], keys, n_eligible, excluded)
 
     def _least(self, keys: Hashes) -> np.ndarray:
         ceiling = np.uint64(min(int(self.share * 2**64), 2**64 - 1))
@@ -83,24 +84,27 @@ class RowSample(CompleteRows[_Draw]):
     def merge(self, states: Sequence[_Draw]) -> _Draw:
         parts, all_keys, counts, excluded = zip(*states, strict=True)
         merged = _Draw(None, None, sum(counts), reduce(or_, excluded))
-        chosen: Any = slice(None)
-        if all_keys[0] is not None:
-            keys = np.concatenate(all_keys)
-            chosen = self._least(keys)
-            merged = merged._replace(keys=keys[chosen])
-        elif merged.n_eligible > self.size:
+        keys = None if all_keys[0] is None else np.concatenate(all_keys)
+        if keys is None and merged.n_eligible > self.size:
             return merged
-        columns = {c: np.concatenate([part[c] for part in parts])[chosen] for c in self.columns}
-        return merged._replace(columns=columns)
+        pieces = [piece for part in parts for piece in part]
+        if keys is not None and len(keys) > self.size:
+            chosen = self._least(keys)
+            keys, pieces = keys[chosen], [self._joined(pieces, chosen)]
+        return merged._replace(pieces=pieces, keys=keys)
+
+    def _joined(self, pieces: Sequence[Block], rows: Any = slice(None)) -> Block:
+        columns = {c: np.concatenate([piece[c] for piece in pieces])[rows] for c in self.columns}
+        return Block(columns, min(self.size, sum(piece.n_rows for piece in pieces)))
 
     def finish(self, state: _Draw) -> Sample | RowSample:
         n_rows = min(self.size, state.n_eligible)
-        if state.columns is None:
+        if state.pieces is None:
             enough = self.size + 8 * math.sqrt(self.size) + 32
             return replace(self, share=min(1, enough / state.n_eligible))
         if state.keys is not None and len(state.keys) < n_rows:
             return replace(self, share=1.0)
-        return Sample(Block(state.columns, n_rows), state.n_eligible, state.excluded)
+        return Sample(self._joined(state.pieces), state.n_eligible, state.excluded)
 
     def covers(self, wanted: Statistic[Any]) -> bool:
         return (

@@ -11,6 +11,7 @@ import pandas as pd
 
 from daskprep.stats.counts import runs
 from daskprep.stats.hashing import Hashes, mix, unmix
+from daskprep.stats.text import hash_text
 from daskprep.table import Floats
 
 SIZE = 2048
@@ -26,7 +27,7 @@ def keys_of(values: np.ndarray) -> Floats:
         return values.astype(f"{values.dtype.kind}8[us]").astype(np.float64)
     if values.dtype == object:
         if pd.api.types.infer_dtype(values) not in {"boolean", "integer", "floating"}:
-            return pd.util.hash_array(values, categorize=False).astype(np.float64)
+            return hash_text(values).astype(np.float64)
         values = values.astype(np.float64)
     return np.add(values, 0.0, dtype=np.float64)  # adding 0 turns -0.0 into 0.0
 

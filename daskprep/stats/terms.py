@@ -50,10 +50,10 @@ class Terms(NamedTuple):
 
 
 class Passage:
-    """Consecutive rows of text, without gaps."""
+    """Consecutive rows of text. Gaps are read as empty."""
 
     def __init__(self, text: pa.LargeStringArray) -> None:
-        self.text = text
+        self.text = text = text.fill_null("")
         _, offsets, content = text.buffers()
         edges = np.frombuffer(offsets, np.int64, len(text) + 1, 8 * text.offset)
         self._bytes = np.frombuffer(content, np.uint8)[edges[0] : edges[-1]]
@@ -97,13 +97,11 @@ class Passage:
         )
 
 
-def passages(text: pa.LargeStringArray) -> Iterator[tuple[slice, Passage]]:
-    """At least one, each short enough to bound the working memory. Gaps are read as empty."""
-    text = text.fill_null("")
-    ends = np.cumsum(pc.binary_length(text).to_numpy() + 1)
+def passage_rows(text: pa.LargeStringArray) -> list[slice]:
+    """At least one run, each short enough to bound the working memory."""
+    ends = np.cumsum(pc.binary_length(text).fill_null(0).to_numpy() + 1)
     cuts = np.flatnonzero(np.diff(ends // PASSAGE_BYTES)) + 1
-    for start, stop in pairwise([0, *cuts.tolist(), len(text)]):
-        yield slice(start, stop), Passage(text[start:stop])
+    return [slice(start, stop) for start, stop in pairwise([0, *cuts.tolist(), len(text)])]
 
 
 def ngrams(
@@ -140,7 +138,8 @@ class CommonestTerms(Commonest):
     name = "commonest terms"
 
     def count(self, block: Block, label: Label) -> Iterator[TextCounts]:
-        for _, passage in passages(as_text(block[label])):
+        text = as_text(block[label])
+        for passage in (Passage(text[rows]) for rows in passage_rows(text)):
             values, counts, totals, *_ = zip(
                 *(
                     TextCounts.of(t.codes, t.distinct)

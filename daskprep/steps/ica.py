@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,15 @@ import numpy as np
 from daskprep.engine.step import Transform
 from daskprep.steps.projection import RANK_TOLERANCE, Projection, Rotation, fix_signs
 from daskprep.steps.sampled import Sampled, describe_sample
-from daskprep.table import Labels, Schema
+from daskprep.table import Floats, Labels, Schema
+from daskprep.table.block import CACHED_CELLS, MIN_TILE_ROWS
+from daskprep.table.threads import map_each
 from daskprep.wording import counted, warn
 
 MOST_ROUNDS = 200
+TOLERANCE = 1e-4
+START_ROWS = 500
+"""For each component."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,9 +44,6 @@ class ICA(Sampled, Rotation):
     title = "ica"
 
     def fit(self, schema: Schema, columns: Labels, *results: Any) -> Transform:
-        from sklearn.decomposition import fastica
-        from sklearn.exceptions import ConvergenceWarning
-
         rows = self.matrix(results[0], columns, least_rows=2)
         center, n_rows = rows.mean(axis=1), rows.shape[1]
         rows -= center[:, None]
@@ -54,16 +56,42 @@ class ICA(Sampled, Rotation):
                 f"for {counted(wanted, 'component')}. Lower n_comp, or leave ica out."
             )
         whitening = fix_signs(vectors[:, ::-1][:, :wanted]) / np.sqrt(values[::-1][:wanted])
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            _, unmixing, _, rounds = fastica(
-                (whitening.T @ rows).T,
-                whiten=False,
-                max_iter=MOST_ROUNDS,
-                random_state=self.seed,
-                compute_sources=False,
-                return_n_iter=True,
-            )
-        if rounds == MOST_ROUNDS:
+        unmixing = _orthogonal(np.random.RandomState(self.seed).normal(size=(wanted, wanted)))
+        # Most of the way can be found on a few of the rows.
+        if (stride := n_rows // (START_ROWS * wanted)) > 3:
+            unmixing, _ = _rotate(rows[:, ::stride].copy(), whitening, unmixing)
+        unmixing, is_settled = _rotate(rows, whitening, unmixing)
+        if not is_settled:
             warn("ica did not settle, as happens when components are nearly normal. Lower n_comp.")
         matrix, keep = fix_signs(whitening @ unmixing.T), self.kept(columns)
         return IndependentComponents(columns, matrix, center, keep, n_rows, results[0].n_eligible)
+
+
+def _rotate(rows: Floats, whitening: Floats, rotation: Floats) -> tuple[Floats, bool]:
+    """Symmetric FastICA with tanh (Hyvarinen, 1999) on centred rows, and whether it settled.
+
+    Unlike scikit-learn's, it works a tile at a time: in cache, and on every core.
+    """
+    length = max(CACHED_CELLS // len(rows), MIN_TILE_ROWS)
+    tiles = [rows[:, start : start + length] for start in range(0, rows.shape[1], length)]
+    for _ in range(MOST_ROUNDS):
+        products, slopes = zip(
+            *map_each(partial(_sums, rotation @ whitening.T), tiles), strict=True
+        )
+        updated = _orthogonal(sum(products) @ whitening - sum(slopes) * rotation)
+        turned, rotation = 1 - np.abs(np.vecdot(updated, rotation)).min(), updated
+        if turned < TOLERANCE:
+            return rotation, True
+    return rotation, False
+
+
+def _sums(unmixing: Floats, tile: Floats) -> tuple[Floats, Floats]:
+    """Over the tile's rows: each score's tanh times the columns, and the slope of that tanh."""
+    scores = unmixing @ tile
+    np.tanh(scores, out=scores)
+    return scores @ tile.T, tile.shape[1] - np.vecdot(scores, scores)[:, None]
+
+
+def _orthogonal(matrix: Floats) -> Floats:
+    left, _, right = np.linalg.svd(matrix)
+    return left @ right

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from daskprep.steps.row_fill import RowFill
 from daskprep.steps.sampled import Sampled, describe_sample
 from daskprep.table import Block, Floats, Kind, Label, Labels, Schema
 from daskprep.table.columns import NUMBER_LIKE
+from daskprep.table.threads import map_each
 from daskprep.wording import quoted, warn
 
 N_TREES = 10
@@ -114,8 +116,6 @@ class TreeFill(RowFill):
 
 @dataclass(frozen=True)
 class BagImpute(Sampled):
-    allow_parallel: bool
-
     title = "bagImpute"
     change = Change.OTHER
 
@@ -150,8 +150,6 @@ class BagImpute(Sampled):
         own: int,
         values: Floats,
     ) -> Forest:
-        from sklearn.ensemble import RandomForestRegressor
-
         rows = np.flatnonzero(~np.isnan(values))
         mean, std = values[rows].mean(), values[rows].std() or 1
         # Rounding hides the last digits, which vary with partitioning and could break a tie.
@@ -162,16 +160,7 @@ class BagImpute(Sampled):
         )
         features = _features(numbers, codes, effects, rows)
         features[own] = 0
-        forest = RandomForestRegressor(
-            N_TREES,
-            max_depth=MOST_DEPTH,
-            min_samples_leaf=3,
-            min_impurity_decrease=LEAST_GAIN,
-            max_samples=min(len(rows), MOST_BOOTSTRAP_ROWS),
-            n_jobs=-1 if self.allow_parallel else 1,
-            random_state=self.seed,
-        )
-        trees = [estimator.tree_ for estimator in forest.fit(features.T, target).estimators_]
+        trees = map_each(partial(_tree, features, target), [(self.seed, i) for i in range(N_TREES)])
         sizes = [tree.node_count for tree in trees]
         roots = np.cumsum([0, *sizes[:-1]])
         left, right, feature, threshold, value = (
@@ -182,6 +171,22 @@ class BagImpute(Sampled):
             left < 0, np.arange(len(left)), np.add([left, right], roots.repeat(sizes))
         ).T
         return Forest(effects, roots, children, feature.clip(0), threshold, value * std + mean)
+
+
+def _tree(features: np.ndarray, target: np.ndarray, seed: tuple[int, int]) -> Any:
+    """Of a bootstrap sample. scikit-learn's forest spends a third of its time on dispatch."""
+    from sklearn.tree import DecisionTreeRegressor
+
+    generator = np.random.default_rng(seed)
+    drawn = generator.integers(len(target), size=min(len(target), MOST_BOOTSTRAP_ROWS))
+    rows, repeats = np.unique(drawn, return_counts=True)
+    tree = DecisionTreeRegressor(
+        max_depth=MOST_DEPTH,
+        min_samples_leaf=3,
+        min_impurity_decrease=LEAST_GAIN,
+        random_state=generator.integers(2**32),
+    )
+    return tree.fit(features.take(rows, axis=1).T, target[rows], repeats, check_input=False).tree_
 
 
 def _effects(codes: np.ndarray, target: np.ndarray, n_levels: int) -> Floats:

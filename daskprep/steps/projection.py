@@ -64,8 +64,7 @@ class Projection(Transform):
 
 def _product(block: Block, columns: Labels, matrix: np.ndarray) -> Floats:
     product = np.empty((matrix.shape[1], block.n_rows))
-    for rows, tile in block.tiles(columns):
-        np.matmul(matrix.T, tile, out=product[:, rows])
+    block.for_tiles(columns, lambda rows, tile: np.matmul(matrix.T, tile, out=product[:, rows]))
     return product
 
 

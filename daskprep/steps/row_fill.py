@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from daskprep.engine.step import Overwrite
 from daskprep.table import Block, Floats
+from daskprep.table.threads import map_runs
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,8 +22,12 @@ class RowFill(Overwrite):
     def apply(self, block: Block) -> Block:
         matrix = block.matrix(self.columns)
         gappy = np.flatnonzero(np.isnan(matrix).sum(axis=0))
+
+        def fill(rows: Any) -> None:
+            matrix[:, rows] = self.fill(block.select(self.reads).take(rows))
+
         if len(gappy):
-            matrix[:, gappy] = self.fill(block.select(self.reads).take(gappy))
+            map_runs(fill, gappy)
         return block.assign(dict(zip(self.columns, matrix, strict=True)))
 
     def invert(self, block: Block) -> Block:

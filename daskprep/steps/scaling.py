@@ -39,22 +39,39 @@ class Rescale(ColumnTransform):
         shift, divisor, offset = self._terms[:, [self.position.get(c, -1) for c in labels]]
         return shift, divisor, offset
 
+    @cached_property
+    def _stages(self) -> list[tuple[np.ufunc, np.ufunc, Floats]]:
+        """Each operation that changes something, its inverse, and its operand by column."""
+        shift, divisor, offset = self._terms[:, :-1]
+        stages: list[tuple[np.ufunc, np.ufunc, Floats]] = [
+            (np.subtract, np.add, shift),
+            (np.divide, np.multiply, divisor),
+            (np.add, np.subtract, offset),
+        ]
+        # One is always kept, because it also makes the column float64.
+        return (
+            list(compress(stages, [shift.any(), (divisor != 1).any(), offset.any()])) or stages[:1]
+        )
+
     def forward(self, position: int, values: Floats) -> Floats:
-        shift, divisor, offset = self._terms[:, position]
-        mapped = values - shift
-        mapped /= divisor
-        return np.add(mapped, offset, out=mapped) if offset else mapped
+        for operation, _, operands in self._stages:
+            values = operation(values, operands[position])
+        return values
 
     def backward(self, position: int, values: Floats) -> Floats:
-        shift, divisor, offset = self._terms[:, position]
-        restored = (values - offset if offset else values) * divisor
-        return np.add(restored, shift, out=restored)
+        for _, inverse, operands in reversed(self._stages):
+            values = inverse(values, operands[position])
+        return values
 
     def apply(self, block: Block) -> Block:
-        shifts, divisors, offsets = self._terms[:, :-1].tolist()
-        return (
-            super().apply(block) if any(offsets) else block.rescale(self.columns, shifts, divisors)
-        )
+        for operation, _, operands in self._stages:
+            block = block.defer(self.columns, operation, operands)
+        return block
+
+    def invert(self, block: Block) -> Block:
+        for _, inverse, operands in reversed(self._stages):
+            block = block.defer(self.columns, inverse, operands)
+        return block
 
     @cached_property
     def _blanked(self) -> frozenset[Label]:

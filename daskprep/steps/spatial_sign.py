@@ -11,7 +11,7 @@ import numpy as np
 from daskprep.engine.step import Outline, Overwrite, Transform
 from daskprep.stats.base import Change
 from daskprep.steps.method import Method, describe_columns
-from daskprep.table import Block, Labels, Schema
+from daskprep.table import Block, Floats, Labels, Schema
 
 _COMPONENTS = {"_PC_": re.compile(r"PC\d+"), "_IC_": re.compile(r"ICA\d+")}
 
@@ -20,13 +20,16 @@ _COMPONENTS = {"_PC_": re.compile(r"PC\d+"), "_IC_": re.compile(r"ICA\d+")}
 class UnitRows(Overwrite):
     def apply(self, block: Block) -> Block:
         signs = np.empty((len(self.columns), block.n_rows))
-        for rows, tile in block.tiles(self.columns):
+
+        def fill(rows: slice, tile: Floats) -> None:
             squares = np.einsum("ij,ij->j", tile, tile)
             gappy = np.flatnonzero(np.isnan(squares))
             squares[gappy] = np.nansum(tile[:, gappy] ** 2, axis=0)
             norms = np.sqrt(squares)
             norms[norms <= np.finfo(float).eps] = np.inf  # makes zeros, and leaves gaps
             np.divide(tile, norms, out=signs[:, rows])
+
+        block.for_tiles(self.columns, fill)
         return block.assign(dict(zip(self.columns, signs, strict=True)))
 
     def describe(self) -> list[tuple[str, str]]:

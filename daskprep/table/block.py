@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -19,6 +19,7 @@ from daskprep.table.columns import (
     has_gaps,
     is_missing,
 )
+from daskprep.table.threads import map_each, map_runs
 from daskprep.wording import quoted
 
 T = TypeVar("T")
@@ -26,15 +27,17 @@ T = TypeVar("T")
 # A tile this size stays in cache, yet outlasts the Python calls that fill it.
 TILE_CELLS = 800_000
 MIN_TILE_ROWS = 4096
+# What fits the second-level cache.
+CACHED_CELLS = 2**17
 FLOAT64 = np.dtype(np.float64)
 
 
-class _Rescaled(NamedTuple):
-    """``(values - shift) / divisor``, put off so that it costs no pass over memory of its own."""
+class _Deferred(NamedTuple):
+    """Arithmetic that is put off, so that it costs no pass over memory of its own."""
 
     values: np.ndarray
-    shift: float
-    divisor: float
+    operations: tuple[np.ufunc, ...]
+    operands: tuple[float, ...]
 
 
 class Block:
@@ -76,11 +79,11 @@ class Block:
 
     def __getitem__(self, label: Label) -> Column:
         column = self._columns[label]
-        return self.matrix((label,))[0] if isinstance(column, _Rescaled) else column
+        return self.matrix((label,))[0] if isinstance(column, _Deferred) else column
 
     def dtype(self, label: Label) -> Any:
         column = self._columns[label]
-        return FLOAT64 if isinstance(column, _Rescaled) else column.dtype
+        return FLOAT64 if isinstance(column, _Deferred) else column.dtype
 
     def views(self) -> Iterator[tuple[int, np.ndarray]]:
         """The position and array of each column that is a NumPy array as it stands."""
@@ -120,31 +123,55 @@ class Block:
         cells = len(labels) * n_rows
         flat = np.empty(cells) if out is None else out[:cells]
         matrix = flat.reshape(len(labels), n_rows)
-        if not labels:
-            return matrix
         columns = [self._columns[label] for label in labels]
-        arrays = map(self._numpy, labels, columns)
-        np.concatenate([a[rows] for a in arrays] if n_rows < self.n_rows else [*arrays], out=flat)
-        if any(isinstance(column, _Rescaled) for column in columns):
-            pending = np.array([c[1:] if isinstance(c, _Rescaled) else (0, 1) for c in columns])
-            matrix -= pending[:, :1]
-            matrix /= pending[:, 1:]
+        arrays = list(map(self._numpy, labels, columns))
+        if n_rows < self.n_rows:
+            arrays = [array[rows] for array in arrays]
+
+        def fill(group: slice) -> None:
+            part, operations = matrix[group], _operations(columns[group.start])
+            np.concatenate(arrays[group], out=part.reshape(-1))
+            operands = np.array([c.operands for c in columns[group]]).T if operations else ()
+            for operation, operand in zip(operations, operands, strict=True):
+                operation(part, operand[:, None], out=part)
+
+        map_each(fill, list(_groups(columns, n_rows)))
         return matrix
 
     def tiles(
         self, labels: Sequence[Label], cells: int = TILE_CELLS
     ) -> Iterator[tuple[slice, Floats]]:
         """``matrix`` in cache-sized runs of rows; at least one. Each overwrites the last."""
-        target = max(cells // max(len(labels), 1), MIN_TILE_ROWS * cells // TILE_CELLS)
+        return self._tiles(labels, self._tile_rows(len(labels), cells))
+
+    def for_tiles(
+        self,
+        labels: Sequence[Label],
+        function: Callable[[slice, Floats], Any],
+        cells: int = TILE_CELLS,
+    ) -> None:
+        """Call the function on each of ``tiles``, in any order or at once."""
+
+        def run(slices: Sequence[slice]) -> None:
+            for rows, tile in self._tiles(labels, slices):
+                function(rows, tile)
+
+        map_runs(run, self._tile_rows(len(labels), cells))
+
+    def _tile_rows(self, n_columns: int, cells: int) -> list[slice]:
+        target = max(cells // max(n_columns, 1), MIN_TILE_ROWS * cells // TILE_CELLS)
         length = max(1, -(-self.n_rows // max(1, round(self.n_rows / target))))
-        buffer = np.empty(len(labels) * length)
-        for start in range(0, max(self.n_rows, 1), length):
-            rows = slice(start, start + length)
-            yield rows, self.matrix(labels, rows, buffer)
+        return [slice(start, start + length) for start in range(0, max(self.n_rows, 1), length)]
+
+    def _tiles(
+        self, labels: Sequence[Label], slices: Sequence[slice]
+    ) -> Iterator[tuple[slice, Floats]]:
+        buffer = np.empty(len(labels) * (slices[0].stop - slices[0].start))
+        return ((rows, self.matrix(labels, rows, buffer)) for rows in slices)
 
     def _numpy(self, label: Label, column: Column) -> np.ndarray:
-        """Numbers of any NumPy dtype, before any pending rescaling."""
-        if isinstance(column, _Rescaled):
+        """Numbers of any NumPy dtype, before any deferred arithmetic."""
+        if isinstance(column, _Deferred):
             return column.values
         if isinstance(column, np.ndarray) and column.dtype.kind in "iufb":
             return column
@@ -198,55 +225,39 @@ class Block:
             )
         return self.with_columns(columns)
 
-    def rescale(
-        self, labels: Iterable[Label], shifts: Iterable[float], divisors: Iterable[float]
-    ) -> Block:
-        """Map those of the columns that are here to ``(x - shift) / divisor``."""
+    def defer(self, labels: Iterable[Label], operation: np.ufunc, operands: Floats) -> Block:
+        """Map those of the columns that are here to ``operation(x, operand)``, in float64."""
         columns = dict(self._columns)
-        for label, shift, divisor in zip(labels, shifts, divisors, strict=True):
+        for label, operand in zip(labels, operands.tolist(), strict=True):
             column = columns.get(label)
-            if isinstance(column, _Rescaled):
-                if shift == 0:
-                    columns[label] = _Rescaled(
-                        column.values, column.shift, column.divisor * divisor
-                    )
-                else:
-                    columns[label] = _Rescaled(self[label], shift, divisor)
+            if isinstance(column, _Deferred):
+                values, earlier, their_operands = column
+                columns[label] = _Deferred(
+                    values, (*earlier, operation), (*their_operands, operand)
+                )
             elif column is not None:
-                columns[label] = _Rescaled(self._numpy(label, column), shift, divisor)
+                columns[label] = _Deferred(self._numpy(label, column), (operation,), (operand,))
         return self.with_columns(columns)
 
     def take(self, rows: slice | np.ndarray) -> Block:
         """Some of the rows, by slice, mask or positions."""
         index = (pd.RangeIndex(self.n_rows) if self.index is None else self.index)[rows]
         columns = {
-            label: c._replace(values=c.values[rows]) if isinstance(c, _Rescaled) else c[rows]
+            label: c._replace(values=c.values[rows]) if isinstance(c, _Deferred) else c[rows]
             for label, c in self._columns.items()
         }
         return Block(columns, len(index), index, self.number)
 
 
-class BlockReader(ABC):
-    """A function for ``dd.from_map`` that can also hand a scan its rows without pandas."""
+def _operations(column: Column) -> tuple[np.ufunc, ...]:
+    return column.operations if isinstance(column, _Deferred) else ()
 
-    @abstractmethod
-    def __call__(self, part: Any, columns: Sequence[Label]) -> pd.DataFrame: ...
 
-    @abstractmethod
-    def blocks(self, part: Any, columns: Sequence[Label]) -> Iterator[Block]:
-        """The rows that ``self(part, columns=columns)`` returns, as one block or more."""
-
-    def blocks_in_turn(self, part: Any, columns: Sequence[Label]) -> Iterator[Block]:
-        """For a caller that takes one column at a time, and is done with a block before the next.
-
-        Each column can then be decoded on demand, and used while it is still in cache.
-        """
-        return self.blocks(part, columns)
-
-    def most_rows(self, part: Any) -> int | None:
-        """If that can be told without reading."""
-        return None
-
-    def coded(self, labels: Set[Label]) -> BlockReader:
-        """A reader that may hand over these text columns as categoricals, where that is quicker."""
-        return self
+def _groups(columns: Sequence[Column], n_rows: int) -> Iterator[slice]:
+    """Neighbours that await the same operations, few enough to stay in cache between them."""
+    start = 0
+    for operations, alike in groupby(columns, _operations):
+        stop = start + len(list(alike))
+        width = max(1, (CACHED_CELLS if operations else 8 * TILE_CELLS) // max(n_rows, 1))
+        yield from (slice(first, min(first + width, stop)) for first in range(start, stop, width))
+        start = stop

@@ -3,48 +3,60 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 from pandas.api.internals import create_dataframe_from_blocks
 
-from daskprep.table.block import FLOAT64, TILE_CELLS, Block
+from daskprep.table.block import FLOAT64, Block
 from daskprep.table.columns import column_of
+
+T = TypeVar("T")
 
 WORTH_SHARING = 2**14
 """Arrays of fewer values are simply copied."""
+WORTH_A_SERIES = 2**13
+"""Copying a shorter column is quicker than asking pandas for it."""
 
 
 def from_frame(frame: pd.DataFrame) -> Block:
     labels = frame.columns.tolist()
-    if frame.size <= TILE_CELLS and all(dtype is FLOAT64 for dtype in frame.dtypes.tolist()):
-        # Even if this copies, it beats making a Series of each column.
-        columns = list(frame.to_numpy().T)
-    else:
+    if len(frame) > WORTH_A_SERIES:
         columns = [column_of(series) for _, series in frame.items()]
-    return Block(dict(zip(labels, columns, strict=True)), len(frame), frame.index)
+        return Block(dict(zip(labels, columns, strict=True)), len(frame), frame.index)
+    by_label = dict.fromkeys(labels)
+    for dtype, positions in by_dtype(enumerate(frame.dtypes.tolist())).items():
+        alike = frame if len(positions) == len(labels) else frame.take(positions, axis=1)
+        is_matrix = dtype is not None and dtype.kind in "iufb"
+        columns = (
+            list(alike.to_numpy().T) if is_matrix else [column_of(s) for _, s in alike.items()]
+        )
+        by_label.update(zip([labels[i] for i in positions], columns, strict=True))
+    return Block(by_label, len(frame), frame.index)
 
 
-def to_frame(block: Block, source: Block | None = None) -> pd.DataFrame:
+def by_dtype(dtypes: Iterable[tuple[T, Any]]) -> dict[np.dtype[Any] | None, list[T]]:
+    """Columns by NumPy dtype, and under None those of pandas' own dtypes."""
+    alike = defaultdict(list)
+    for column, dtype in dtypes:
+        alike[dtype if isinstance(dtype, np.dtype) else None].append(column)
+    return alike
+
+
+def to_frame(block: Block, source: Block | None = None, is_fresh: bool = False) -> pd.DataFrame:
     """A frame that is safe to write to.
 
     Given the ``source`` that the block was made from, matrices computed since then are handed
-    over rather than copied.
+    over rather than copied. So are all of them if the block ``is_fresh``: nothing else holds any.
     """
     labels = block.labels
-    parts = [] if source is None else _fresh_matrices(block, source)
+    parts = _fresh_matrices(block, source) if is_fresh or source is not None else []
     taken = {position for _, positions in parts for position in positions}
-    by_dtype: dict[np.dtype[Any], list[int]] = defaultdict(list)
-    for position, label in enumerate(labels):
-        if position in taken:
-            continue
-        if isinstance(dtype := block.dtype(label), np.dtype):
-            by_dtype[dtype].append(position)
-        else:
-            parts.append((block[label].copy(), [position]))
-    for dtype, positions in by_dtype.items():
+    left = by_dtype((i, block.dtype(c)) for i, c in enumerate(labels) if i not in taken)
+    parts += [(block[labels[i]].copy(), [i]) for i in left.pop(None, [])]
+    for dtype, positions in left.items():
         alike = [labels[position] for position in positions]
         matrix = block.matrix(alike) if dtype == FLOAT64 else np.array([block[c] for c in alike])
         parts.append((matrix, positions))
@@ -53,21 +65,21 @@ def to_frame(block: Block, source: Block | None = None) -> pd.DataFrame:
     return create_dataframe_from_blocks(arrays, index, pd.Index(labels))
 
 
-def _fresh_matrices(block: Block, source: Block) -> list[tuple[Any, list[int]]]:
+def _fresh_matrices(block: Block, source: Block | None) -> list[tuple[Any, list[int]]]:
     """Runs of columns that lie end to end in one new array, and their positions."""
-    borrowed = {id(_owner(column)) for _, column in source.views()}
+    borrowed = set() if source is None else {id(_owner(column)) for _, column in source.views()}
     runs: list[tuple[np.ndarray, int, list[int]]] = []
     seen, next_address = set(), None
     for position, column in block.views():
-        owner, address = _owner(column), column.ctypes.data
+        owner = _owner(column)
+        # A frame of many short arrays would be slower to use than they are to copy.
+        if owner.size < WORTH_SHARING:
+            continue
         is_plain = column.dtype.kind in "iufb" and column.flags.c_contiguous and column.size
-        is_ours = (
-            isinstance(owner, np.ndarray) and owner.flags.owndata and id(owner) not in borrowed
-        )
+        is_ours = source is None or (owner.flags.owndata and id(owner) not in borrowed)
         if not (is_plain and is_ours and column.flags.writeable and owner.flags.forc):
             continue
-        # A frame of many short arrays would be slower to use than they are to copy.
-        if address in seen or owner.size < WORTH_SHARING:
+        if (address := column.ctypes.data) in seen:
             continue
         if address != next_address or owner is not _owner(runs[-1][0]):
             runs.append((column, address - owner.ctypes.data, []))
@@ -80,8 +92,8 @@ def _fresh_matrices(block: Block, source: Block) -> list[tuple[Any, list[int]]]:
     ]
 
 
-def _owner(array: np.ndarray) -> Any:
-    return array if array.base is None else array.base
+def _owner(array: np.ndarray) -> np.ndarray:
+    return array.base if isinstance(array.base, np.ndarray) else array
 
 
 def map_frame(

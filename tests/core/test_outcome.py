@@ -137,3 +137,23 @@ def test_an_outcome_numbered_like_a_column_is_not_taken_for_that_column():
     data, y = pd.DataFrame(rng.normal(5, 1, (40, 3))), pd.DataFrame(rng.normal(size=40))
     assert list(dp.PreProcess().fit(data, y).mean_.index) == [0, 1, 2]
     assert list(dp.PreProcess().fit(data, data[0]).mean_.index) == [1, 2]
+
+
+@pytest.mark.parametrize(
+    "reorder",
+    [
+        lambda data: data[["id", "x0", "x1"]].merge(data[["id", "class"]], on="id"),
+        lambda data: data.set_index("ties"),
+        lambda data: data.sort_values("ties", ignore_index=True),
+        lambda data: data.map_partitions(pd.DataFrame.sample, frac=1, ignore_index=True),
+    ],
+    ids=["merge", "set_index", "sort", "random"],
+)
+def test_x_and_y_of_one_frame_stay_paired_whatever_order_its_rows_come_in(reorder):
+    frame = noise(800, 2).assign(id=range(800), ties=np.arange(800) % 7)
+    frame["class"] = np.where(frame.x0 > frame.x0.median(), "high", "low")
+    data, predictors = reorder(dd.from_pandas(frame, npartitions=8)), frame[["x0", "x1"]]
+    fit = dp.ClassDist().fit(data[["x0", "x1"]], data["class"])
+    assert_close(
+        fit.transform(predictors), dp.ClassDist().fit_transform(predictors, frame["class"])
+    )

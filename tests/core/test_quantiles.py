@@ -73,9 +73,9 @@ def test_quantiles_do_not_depend_on_where_partitions_split(seed):
 
 
 def test_a_bracket_that_misses_costs_a_scan_and_not_the_answer(monkeypatch):
-    monkeypatch.setattr(quantiles, "MARGIN", 0.01)
-    frame = awkward(70_000)
-    watched = Watched(frame, 2)
+    monkeypatch.setattr(quantiles, "MARGIN", 0.001)
+    frame = awkward(70_000).assign(drift=lambda t: t.normal + t.index / 9000)
+    watched = Watched(frame, 30)
     assert_same_bits(dp.quantiles(watched.frame, [0.5, 0.9]), by_sorting(frame, [0.5, 0.9]))
     assert watched.scans > 2
 
@@ -89,3 +89,23 @@ def test_quantiles_are_exact_on_a_cluster(client):
 def test_probabilities_outside_zero_to_one_are_refused(probs):
     with pytest.raises(ValueError, match="probs"):
         dp.quantiles(awkward(9), probs)
+
+
+@pytest.mark.parametrize("probs", [[0.5], PROBS], ids=len)
+@pytest.mark.parametrize("n_partitions", [2, 70])
+def test_partitions_that_are_alike_take_one_scan(probs, n_partitions):
+    frame = awkward(70_000).sample(frac=1, random_state=0, ignore_index=True)
+    watched = Watched(frame, n_partitions)
+    assert_same_bits(dp.quantiles(watched.frame, probs), by_sorting(frame, probs))
+    assert watched.scans == 1
+
+
+@given(seeds, st.sampled_from([0, 0.5, 2]), st.lists(st.floats(0, 1), min_size=1, max_size=3))
+def test_windows_that_barely_overlap_never_give_a_wrong_quantile(seed, margin, probs):
+    rng = np.random.default_rng(seed)
+    drift = np.linspace(0, 1, 12_000)[:, None] * np.geomspace(0.001, 1, 12)
+    frame = pd.DataFrame(rng.normal(size=drift.shape) + drift)
+    frame = frame.round(dict(enumerate([0, 1, 2, 9] * 3))).mask(rng.random(drift.shape) < drift)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(quantiles, "WINDOW_MARGIN", margin)
+        assert_same_bits(dp.quantiles(shuffled_cuts(frame, seed), probs), by_sorting(frame, probs))

@@ -1,0 +1,49 @@
+"""Functions that read a partition, for Dask as a frame and for us as blocks."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence, Set
+from typing import Any, Self
+
+import pandas as pd
+
+from daskprep.table.block import Block
+from daskprep.table.columns import Label
+from daskprep.table.frames import to_frame
+
+
+class BlockReader(ABC):
+    """A function for ``dd.from_map`` that can also hand a scan its rows without pandas."""
+
+    @abstractmethod
+    def __call__(self, part: Any, columns: Sequence[Label]) -> pd.DataFrame: ...
+
+    @abstractmethod
+    def blocks(self, part: Any, columns: Sequence[Label]) -> Iterator[Block]:
+        """The rows that ``self(part, columns=columns)`` returns, as one block or more."""
+
+    def blocks_in_turn(self, part: Any, columns: Sequence[Label]) -> Iterator[Block]:
+        """For a caller that takes one column at a time, and is done with a block before the next.
+
+        Each column can then be decoded on demand, and used while it is still in cache.
+        """
+        return self.blocks(part, columns)
+
+    def most_rows(self, part: Any) -> int | None:
+        """If that can be told without reading."""
+        return None
+
+    def coded(self, labels: Set[Label]) -> Self:
+        """A reader that may hand over these text columns as categoricals, where that is quicker."""
+        return self
+
+
+class FreshReader(BlockReader):
+    """One whose arrays nothing else holds, so that a frame can take them over."""
+
+    @abstractmethod
+    def whole(self, part: Any, columns: Sequence[Label]) -> Block: ...
+
+    def __call__(self, part: Any, columns: Sequence[Label]) -> pd.DataFrame:
+        return to_frame(self.whole(part, columns), is_fresh=True)
