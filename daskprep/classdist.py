@@ -20,9 +20,10 @@ from daskprep.stats.bins import even_probs
 from daskprep.stats.class_covariance import BinnedClassCovariance, ByClass, ClassCovariance
 from daskprep.stats.covariance import Comoments
 from daskprep.stats.quantiles import Quantiles
+from daskprep.stats.refusals import refuse_too_few_rows
 from daskprep.stats.text import label_of
 from daskprep.steps.method import describe_columns
-from daskprep.steps.projection import RANK_TOLERANCE, principal_axes, refuse_too_few_rows
+from daskprep.steps.projection import RANK_TOLERANCE, principal_axes
 from daskprep.table import Block, Floats, Kind, Labels, Schema
 from daskprep.table.columns import NUMBER_LIKE
 from daskprep.wording import counted, listed, quoted

@@ -239,8 +239,8 @@ def quantiles(
 ) -> pd.DataFrame:
     """Exact quantiles of the numeric and boolean columns, by R's default definition.
 
-    Two scans, or one for a small table. Gaps are skipped, and infinities are values. Memory
-    grows with the square root of the rows.
+    One scan, and a second for columns whose partitions differ, as those of a sorted table do.
+    Gaps are skipped, and infinities are values. Memory grows with the square root of the rows.
 
     Parameters
     ----------

@@ -67,9 +67,8 @@ def test_flights_and_weather_become_a_model_matrix_on_a_cluster(client, flights,
         dp.PreProcess(methods),
     ]
     recipe = dp.Recipe(steps).fit(train, "late")
-    # Two for levels and knots; one for the filters and lambdas; one for the medians, and for
-    # linearCombo again as nzv drops columns with gaps.
-    assert watched.scans - 1 == recipe.n_scans_ == 4
+    # One for levels and knots; one for the filters, lambdas and medians.
+    assert watched.scans - 1 == recipe.n_scans_ == 2
     reasons = {label: why.partition(":")[0] for label, why in recipe[-1].removed_.items()}
     assert (reasons["time_hour_year"], reasons["precip"]) == ("zv", "nzv")
     assert {"corr", "linearCombo"} <= set(reasons.values())

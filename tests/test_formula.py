@@ -60,7 +60,8 @@ def test_one_new_row_gets_the_levels_and_knots_of_the_fit():
     ],
 )
 def test_levels_and_knots_share_scans_and_transform_takes_none(formula, scans):
-    watched = Watched(pd.concat([sales()] * 400, ignore_index=True))
+    data = pd.concat([sales()] * 400, ignore_index=True)
+    watched = Watched(data.assign(x=data.x + np.linspace(0, 5, len(data))))
     estimator = dp.ModelMatrix(formula)
     assert estimator.explain(watched.frame).n_scans == scans
     estimator.fit_transform(watched.frame)
@@ -71,7 +72,7 @@ def test_knots_are_carried_through_an_earlier_scaling():
     data = pd.DataFrame({"x": np.random.default_rng(0).lognormal(size=9000)})
     steps = [dp.PreProcess(), dp.ModelMatrix("~ bs(x, df=5)")]
     recipe = dp.Recipe(steps).fit(uneven(data))
-    assert recipe.n_scans_ == 2
+    assert recipe.n_scans_ == 1
     assert_close(recipe.transform(data), steps[1].fit_transform(steps[0].fit_transform(data)))
 
 

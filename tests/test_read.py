@@ -331,3 +331,8 @@ def test_columns_read_one_at_a_time_give_the_answers_of_the_whole(tmp_path):
     metrics = [dp.near_zero_var(data, save_metrics=True) for data in (read, whole)]
     pd.testing.assert_frame_equal(*metrics)
     np.testing.assert_allclose(dp.PreProcess().fit(read).std_, whole.std(numeric_only=True))
+
+
+def test_durations_in_different_units_are_read_as_one_column():
+    folder = files(*({"wait": pa.array([2], pa.duration(unit))} for unit in ("s", "ms")))
+    assert dp.read(folder).wait.compute().dt.total_seconds().tolist() == [2, 0.002]

@@ -41,7 +41,7 @@ def test_the_basis_is_scipys_at_any_degree_and_scale(degree, n_knots, scale):
 
 @pytest.mark.parametrize(
     ("options", "scans"),
-    [({"df": 6}, 2), ({}, 1), ({"knots": [1], "boundary_knots": [0, 9]}, 0)],
+    [({"df": 6}, 1), ({}, 1), ({"knots": [1], "boundary_knots": [0, 9]}, 0)],
 )
 def test_a_fit_takes_only_the_scans_that_its_knots_need(options, scans):
     watched = Watched(skewed().assign(z=lambda data: data.x * 2))
@@ -52,7 +52,7 @@ def test_a_fit_takes_only_the_scans_that_its_knots_need(options, scans):
 def test_independent_splines_share_their_scans():
     watched = Watched(skewed().assign(z=lambda data: data.x * 2))
     dp.Recipe([dp.BSpline("x", df=5), dp.NaturalSpline("z", df=4)]).fit(watched.frame)
-    assert watched.scans == 2
+    assert watched.scans == 1
 
 
 def test_knots_are_exact_quantiles_on_a_cluster(client):

@@ -1,3 +1,4 @@
+import datetime
 import errno
 import os
 import resource
@@ -312,3 +313,9 @@ def test_a_remote_folder_whose_move_was_cut_short_is_refused(tmp_path, monkeypat
         dp.write(cut(NEW, [1]), url)
     with pytest.raises(ValueError, match="was not written to the end"):
         dp.read(url + pattern)
+
+
+def test_times_among_dates_are_refused_rather_than_cut(tmp_path):
+    moments = [datetime.date(2020, 1, 1), datetime.datetime(2020, 1, 2, 9, 30)]
+    with pytest.raises(ValueError, match="'when': it mixes dates with times"):
+        dp.write(pd.DataFrame({"when": moments}, dtype=object), tmp_path / "out.parquet")

@@ -124,7 +124,7 @@ class DaskSource(Source):
                 mapped = _Mapped(reader, tuple(frame.columns), function)
                 return _from_reader(mapped, parts, meta, frame.divisions)
             frame = _from_reader(reader, parts, dd.utils.make_meta(frame), frame.divisions)
-        shipped = function if is_small else dask.delayed(_Boxed(function), traverse=False)
+        shipped = function if is_small else dask.delayed(function, traverse=False)
         return frame.map_partitions(_map_frame, shipped, meta=meta, enforce_metadata=False)
 
     def to_array(self, frame: Data) -> Data:
@@ -162,12 +162,6 @@ class _Mapped(FreshReader):
         return self.function(block).select(columns)
 
 
-@dataclass(frozen=True)
-class _Boxed:
-    function: Callable[[Block], Block]
-
-
 @np.errstate(all="ignore")
-def _map_frame(frame: pd.DataFrame, function: Callable[[Block], Block] | _Boxed) -> pd.DataFrame:
-    function = function.function if isinstance(function, _Boxed) else function
+def _map_frame(frame: pd.DataFrame, function: Callable[[Block], Block]) -> pd.DataFrame:
     return map_frame(frame, from_frame(frame), function)

@@ -94,8 +94,13 @@ def _open_dask(data: Data, y: Any, is_separate: bool) -> Source:
     row_chunks = None
     if isinstance(data, da.Array):
         row_chunks = data.chunks[0]
-        data = dd.from_dask_array(data.rechunk({1: -1}), columns=list(range(data.shape[1])))
+        data = frame_of_array(data.astype(float) if data.dtype == object else data)
     return (_DaskWithOutcome if is_separate else DaskSource)(data, y, row_chunks)
+
+
+def frame_of_array(array: da.Array) -> dd.DataFrame:
+    with dtypes_as_given():
+        return dd.from_dask_array(array.rechunk({1: -1}), columns=list(range(array.shape[1])))
 
 
 def _as_series(y: Any) -> pd.Series:

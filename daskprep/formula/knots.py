@@ -12,9 +12,9 @@ from daskprep.options import check_choice, check_number
 from daskprep.stats.base import Statistic
 from daskprep.stats.bins import even_probs
 from daskprep.stats.extremes import Extent, Extremes
-from daskprep.stats.moments import refuse_infinite
 from daskprep.stats.quantiles import Quantiles
 from daskprep.stats.ranks import Ranked
+from daskprep.stats.refusals import refuse_infinite
 from daskprep.table import Floats, Label, Labels
 from daskprep.wording import counted, warn
 

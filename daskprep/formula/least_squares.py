@@ -14,8 +14,8 @@ from daskprep.formula.computed import values_of
 from daskprep.formula.design import Design
 from daskprep.formula.variables import FactorVariable, Variable
 from daskprep.stats.base import Statistic
-from daskprep.stats.moments import refuse_infinite
 from daskprep.stats.qr import Factor, TallQR
+from daskprep.stats.refusals import refuse_infinite
 from daskprep.steps.dependence import eliminate
 from daskprep.table import Block, Floats, Labels
 from daskprep.table.schema import Placeholder

@@ -79,8 +79,8 @@ class _Spline(Estimator):
 class BSpline(_Spline):
     """Replace each column ``c`` by its B-spline basis ``c_bs1``, ``c_bs2``, ..., as R's ``bs``.
 
-    Two scans if ``df`` puts knots at quantiles, which are exact; one for the boundary alone; none
-    if all knots are given. A gap gives NaN. Beyond the boundary the end polynomials continue.
+    One scan, or two for knots at the exact quantiles of a column that drifts; none if all knots
+    are given. A gap gives NaN. Beyond the boundary the end polynomials continue.
 
     Parameters
     ----------

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,12 @@ def to_arrow(column: Column, label: Label) -> Any:
     """Gaps become nulls, which is how other tools expect them."""
     is_numbers = isinstance(column, np.ndarray) and column.dtype.kind in "iufb"
     try:
-        return pa.array(column, from_pandas=not is_numbers or has_gaps(column))
+        array = pa.array(column, from_pandas=not is_numbers or has_gaps(column))
+        # Arrow goes by the first value, and would cut the time off the others.
+        is_cut = column.dtype == object and array.type == pa.date32()
+        if is_cut and any(isinstance(value, datetime) and value is not pd.NaT for value in column):
+            raise pa.ArrowInvalid("it mixes dates with times")
+        return array
     except (pa.ArrowException, OverflowError) as error:
         raise ValueError(
             f"Cannot write column {label!r}: {plain(error)}. Convert it, for instance to text."

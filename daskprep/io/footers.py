@@ -157,8 +157,10 @@ class _FooterReader:
     ) -> tuple[Layout, dict[str, int]]:
         """Also where the columns are whose dtype depends on whether they have gaps."""
         stored = parquet.metadata.schema
-        for other, other_hints, layout, whole in self._seen[-8:]:
-            if stored.equals(other) and hints == other_hints:
+        # Only Arrow's own record holds the unit of a duration. With hints, it differs by file.
+        described = hints or (parquet.metadata.metadata or {}).get(b"ARROW:schema")
+        for other, other_described, layout, whole in self._seen[-8:]:
+            if stored.equals(other) and described == other_described:
                 return layout, whole
         schema = parquet.schema_arrow
         names = {field.name for field in schema if field.nullable and _is_whole(field.type)}
@@ -166,7 +168,7 @@ class _FooterReader:
         whole = {path: at for at, path in enumerate(paths) if path in names}
         by_name = {str(hint.get("field_name", hint.get("name"))): hint for hint in hints}
         layout = Layout(schema.remove_metadata(), by_name, file)
-        self._seen.append((stored, hints, layout, whole))
+        self._seen.append((stored, described, layout, whole))
         return layout, whole
 
 

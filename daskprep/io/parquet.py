@@ -34,6 +34,7 @@ def read_parquet(
     unused: Collection[str] = (),
 ) -> dd.DataFrame:
     footers = read_footers(listing)
+    # A file with no rows has no say, since its types are often made up.
     footers = [footer for footer in footers if footer.n_rows] or footers[:1]
     layouts = unify.layouts_of(footers)
     stored = unify.column_names(layouts)

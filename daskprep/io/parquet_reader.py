@@ -67,9 +67,12 @@ class ParquetReader(FreshReader):
         return (self.token, *sorted(self.coded_names))
 
     def coded(self, labels: Iterable[Label]) -> ParquetReader:
-        names = {self.names.get(label, str(label)) for label in labels}
+        names = {self._name(label) for label in labels}
         text = frozenset(name for name in names if self.fields.get(name, FLOATS).dtype == TEXT)
         return replace(self, coded_names=text) if text else self
+
+    def _name(self, label: Label) -> str:
+        return self.names.get(label, str(label))
 
     def _open(self, piece: Piece) -> Any:
         stream = piece.n_bytes > PARTITION_BYTES
@@ -103,9 +106,7 @@ class ParquetReader(FreshReader):
             name = self._stored(file, piece, [label])[0]
             with naming_errors(piece.path):
                 table = file.read_row_groups(piece.groups, [name], use_threads=False)
-            return self._column(
-                name, [piece], [dict(zip(table.column_names, table.columns, strict=True))]
-            )
+            return self._column(name, [piece], [_by_name(table)])
 
         with open_parquet(self.filesystem, piece.path, True, self.coded_names) as file:
             yield Block(_OnDemand(columns, read), len(piece.rows))
@@ -122,16 +123,13 @@ class ParquetReader(FreshReader):
         """What to ask the file for. Arrow passes over names that it does not have."""
         if parquet.metadata.num_rows != piece.file_rows:
             raise _changed(piece)
-        return [*(self.names.get(label, str(label)) for label in columns), *self.index]
+        return [*(self._name(label) for label in columns), *self.index]
 
     def _block(
         self, pieces: Sequence[Piece], tables: Sequence[pa.Table], columns: Sequence[Label]
     ) -> Block:
-        stored = [dict(zip(table.column_names, table.columns, strict=True)) for table in tables]
-        arrays = {
-            label: self._column(self.names.get(label, str(label)), pieces, stored)
-            for label in columns
-        }
+        stored = list(map(_by_name, tables))
+        arrays = {label: self._column(self._name(label), pieces, stored) for label in columns}
         if levels := [self._column(name, pieces, stored) for name in self.index]:
             index = pd.MultiIndex.from_arrays(levels) if len(levels) > 1 else pd.Index(levels[0])
             index.names = list(self.index.values())
@@ -173,6 +171,10 @@ class ParquetReader(FreshReader):
         if name in self.index:
             return pa.chunked_array([np.arange(rows.start, rows.stop, rows.step)])
         raise _changed(piece)
+
+
+def _by_name(table: pa.Table) -> dict[str, pa.ChunkedArray]:
+    return dict(zip(table.column_names, table.columns, strict=True))
 
 
 def _changed(piece: Piece) -> ValueError:

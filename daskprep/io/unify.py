@@ -20,9 +20,8 @@ _INTEGER = re.compile(r"0|-?[1-9]\d{0,17}")
 
 
 def layouts_of(footers: Sequence[Footer]) -> list[Layout]:
-    """Distinct ones. A file with no rows has no say, since its types are often made up."""
-    speaking = [footer for footer in footers if footer.n_rows] or footers[:1]
-    return list({id(footer.layout): footer.layout for footer in speaking}.values())
+    """Distinct ones."""
+    return list({id(footer.layout): footer.layout for footer in footers}.values())
 
 
 def column_names(layouts: Sequence[Layout]) -> list[str]:

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from daskprep.engine.execute import Executor, for_each_partition
-from daskprep.engine.settings import dtypes_as_given
+from daskprep.engine.inputs import frame_of_array
 from daskprep.engine.source import Data
 from daskprep.io.atomic import NEW, Target, publish, staged
 from daskprep.io.csv.writer import CsvWriter
@@ -85,8 +85,7 @@ def _as_frame(data: Data) -> Any:
         data = data[:, None] if data.ndim == 1 else data
         if isinstance(data, np.ndarray):
             return pd.DataFrame(data, copy=False)
-        with dtypes_as_given():
-            return dd.from_dask_array(data.rechunk({1: -1}), columns=list(range(data.shape[1])))
+        return frame_of_array(data)
     if not isinstance(data, pd.DataFrame | dd.DataFrame):
         raise ValueError(
             f"Expected a DataFrame or a 2-D array, then a path, but got {type(data).__name__}."

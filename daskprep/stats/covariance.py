@@ -12,7 +12,8 @@ import numpy as np
 from daskprep.limits import check_matrix_columns
 from daskprep.stats.base import Change, ColumnMap, Statistic, positions
 from daskprep.stats.complete import CompleteRows, Exclusions
-from daskprep.stats.moments import Moments, Spread, anchors, refuse_infinite, spread_of
+from daskprep.stats.moments import Moments, Spread, anchors, spread_of
+from daskprep.stats.refusals import refuse_infinite
 from daskprep.stats.triangle import Triangle
 from daskprep.table import Block, Floats, Labels
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any, NamedTuple
@@ -10,9 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from daskprep.stats.base import Change, ColumnMap, Statistic, positions
-from daskprep.table import Block, Floats, Label, Labels
+from daskprep.table import Block, Floats, Labels
 from daskprep.table.block import CACHED_CELLS
-from daskprep.wording import quoted
 
 
 class Spread(NamedTuple):
@@ -88,14 +87,6 @@ def spread_of(tile: Floats) -> Spread:
         np.putmask(tile, gaps, 0)
         n, sums = n - np.count_nonzero(gaps, axis=1), tile.sum(axis=1)
     return Spread.from_sums(n, anchor, sums, np.vecdot(tile, tile))
-
-
-def refuse_infinite(labels: Iterable[Label], unusable: Iterable[Any], user: str) -> None:
-    if culprits := [label for label, bad in zip(labels, unusable, strict=True) if bad]:
-        raise ValueError(
-            f"{user}: column {quoted(culprits)} holds infinity, or numbers too large to square. "
-            "Replace them with NaN to skip them, or leave the column out."
-        )
 
 
 class ColumnMoments(NamedTuple):

@@ -112,12 +112,15 @@ class Windows(NamedTuple):
         n_held, n_below, n = (np.sum(counts, axis=0) for counts in (held, below, seen))
         return cls(_sorted_together(values), n_held, n_below, floor, ceiling, n)
 
+    @property
+    def _cells(self) -> tuple[np.ndarray, ...]:
+        return np.indices(self.n_held.shape, sparse=True)
+
     def narrowed(self, probs: Sequence[float], width: int) -> Windows:
         width = min(width, self.values.shape[-1])
         centre = ((self.n - 1) * np.array(probs)).astype(np.int64) + 1 - self.n_below
         start = np.maximum(np.minimum(centre - width // 2, self.n_held - width), 0)
-        column, prob = np.indices(start.shape, sparse=True)
-        values = sliding_window_view(self.values, width, axis=-1)[column, prob, start]
+        values = sliding_window_view(self.values, width, axis=-1)[*self._cells, start]
         floor = np.where(start > 0, np.maximum(self.floor, values[..., 0]), self.floor)
         is_cut = start + width < self.n_held
         ceiling = np.where(is_cut, np.minimum(self.ceiling, values[..., -1]), self.ceiling)
@@ -128,9 +131,8 @@ class Windows(NamedTuple):
         """By column; None where a quantile fell outside its window."""
         ranks, fractions = ranks_of(self.n, probs)
         places = ranks - self.n_below
-        column, prob = np.indices(fractions.shape, sparse=True)
-        found = self.values[column, prob, places.clip(0, self.values.shape[-1] - 1)]
+        found = self.values[*self._cells, places.clip(0, self.values.shape[-1] - 1)]
         is_held = (places >= 0) & (places < self.n_held)
         is_known = is_held & (found >= self.floor) & (found <= self.ceiling) | (self.n == 0)
         ranked = map(Ranked, found[0], found[1], fractions, self.n[:, 0].tolist())
-        return [r if ok else None for r, ok in zip(ranked, is_known.all(axis=(0, 2)), strict=True)]
+        return [r if is_known[:, column].all() else None for column, r in enumerate(ranked)]

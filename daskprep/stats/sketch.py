@@ -11,6 +11,7 @@ import pandas as pd
 
 from daskprep.stats.counts import runs
 from daskprep.stats.hashing import Hashes, mix, unmix
+from daskprep.stats.profile import on_a_line
 from daskprep.stats.text import hash_text
 from daskprep.table import Floats
 
@@ -24,7 +25,7 @@ def keys_of(values: np.ndarray) -> Floats:
     Different values may share a key. That only makes distinct counts err low.
     """
     if values.dtype.kind in "Mm":
-        return values.astype(f"{values.dtype.kind}8[us]").astype(np.float64)
+        return on_a_line(values)
     if values.dtype == object:
         if pd.api.types.infer_dtype(values) not in {"boolean", "integer", "floating"}:
             return hash_text(values).astype(np.float64)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from daskprep.stats.moments import refuse_infinite
 from daskprep.stats.qr import Factor
+from daskprep.stats.refusals import refuse_infinite
 from daskprep.table import Floats, Label, Labels
 from daskprep.wording import counted, listed
 

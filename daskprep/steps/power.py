@@ -13,8 +13,9 @@ from daskprep.engine.step import Transform
 from daskprep.stats.base import Change, Statistic
 from daskprep.stats.distinct import Distinct
 from daskprep.stats.extremes import Extent, Extremes
-from daskprep.stats.moments import ColumnMoments, Moments, refuse_infinite
+from daskprep.stats.moments import ColumnMoments, Moments
 from daskprep.stats.quadrature import Points, Quadrature, signed_log
+from daskprep.stats.refusals import refuse_gaps, refuse_infinite
 from daskprep.steps.method import Method
 from daskprep.steps.power_maps import (
     NO_POWER,
@@ -26,7 +27,6 @@ from daskprep.steps.power_maps import (
     YeoJohnsonMap,
     grow,
 )
-from daskprep.steps.scaling import refuse_gaps
 from daskprep.table import Floats, Label, Labels, Schema
 
 YEO_JOHNSON_BOUND = 3

@@ -12,9 +12,10 @@ import numpy as np
 from daskprep.engine.step import Outline, Transform
 from daskprep.stats.base import Statistic
 from daskprep.stats.covariance import Comoments, CompleteCovariance
+from daskprep.stats.refusals import refuse_too_few_rows
 from daskprep.steps.method import Method
 from daskprep.steps.ties import exceeds
-from daskprep.table import Block, Floats, Label, Labels, Schema
+from daskprep.table import Block, Floats, Labels, Schema
 from daskprep.wording import counted, quoted
 
 # Loadings that agree this closely are tied; eigenvectors are less exact than correlations.
@@ -124,16 +125,6 @@ def _fixed_basis(vectors: Floats, size: int) -> Floats:
         if found < size and (length := np.linalg.norm(row)) > 1e-4:
             basis[found], found = row / length, found + 1
     return vectors @ basis.T
-
-
-def refuse_too_few_rows(n_rows: int, least: int, gappy: frozenset[Label], user: str) -> None:
-    if n_rows < least:
-        cause = f" Columns with gaps: {quoted(sorted(gappy, key=str))}." if gappy else ""
-        advice = "Drop those with most gaps, or impute in an earlier step of a Recipe."
-        raise ValueError(
-            f"{user} learns from the complete rows, and there are {n_rows or 'no'} complete rows "
-            f"(n_samples={n_rows}).{cause} {advice if gappy else 'Fit on more rows.'}"
-        )
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from daskprep.stats.base import Statistic
-from daskprep.stats.moments import refuse_infinite
+from daskprep.stats.refusals import refuse_infinite, refuse_too_few_rows
 from daskprep.stats.sample import RowSample, Sample
 from daskprep.steps.method import Method
-from daskprep.steps.projection import refuse_too_few_rows
 from daskprep.table import Floats, Labels, Schema
 from daskprep.wording import counted
 

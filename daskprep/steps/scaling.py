@@ -12,7 +12,8 @@ import numpy as np
 from daskprep.engine.step import ColumnTransform, Transform
 from daskprep.stats.base import Change, Statistic
 from daskprep.stats.extremes import Extremes
-from daskprep.stats.moments import Moments, refuse_infinite
+from daskprep.stats.moments import Moments
+from daskprep.stats.refusals import refuse_gaps, refuse_infinite
 from daskprep.steps.method import Method, describe_columns
 from daskprep.table import Block, Floats, Label, Labels, Schema
 from daskprep.wording import quoted, warn
@@ -173,10 +174,3 @@ class Range(Method):
             constant = quoted(compress(columns, ~varies))
             warn(f"range: column {constant} is constant or empty, and is left as it is.")
         return Ranged(tuple(compress(columns, varies)), low[varies], high[varies], self.bounds)
-
-
-def refuse_gaps(gappy: Labels, user: str) -> None:
-    if gappy:
-        raise ValueError(
-            f"{user}: column {quoted(gappy)} has gaps. Pass na_remove=True to skip them."
-        )

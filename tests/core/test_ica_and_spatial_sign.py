@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.decomposition import FastICA
 
 import daskprep as dp
 from tests.core.tables import noise, standardised
@@ -27,6 +28,14 @@ def test_ica_recovers_the_sources_whatever_the_partitions(sample_rows):
 def test_ica_whitens_with_divisor_n():
     scores = dp.PreProcess("ica", n_comp=2).fit_transform(MIXED)
     np.testing.assert_allclose(scores.cov(ddof=0), np.eye(2), atol=1e-9)
+
+
+def test_ica_of_many_rows_agrees_with_scikit_learn():
+    rng = np.random.default_rng(1)
+    mixed = np.c_[rng.laplace(size=(80_000, 2)), rng.random((80_000, 2))] @ rng.random((4, 4))
+    ours, theirs = dp.PreProcess("ica"), FastICA(random_state=0, tol=1e-8)
+    between = np.corrcoef(ours.fit_transform(mixed).T, theirs.fit_transform(mixed).T)[:4, 4:]
+    np.testing.assert_allclose(np.abs(between).max(axis=0), 1, atol=1e-6)
 
 
 def test_ica_has_an_inverse():
