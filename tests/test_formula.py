@@ -60,7 +60,7 @@ def test_one_new_row_gets_the_levels_and_knots_of_the_fit():
     ],
 )
 def test_levels_and_knots_share_scans_and_transform_takes_none(formula, scans):
-    data = pd.concat([sales()] * 400, ignore_index=True)
+    data = pd.concat([sales()] * 1000, ignore_index=True)
     watched = Watched(data.assign(x=data.x + np.linspace(0, 5, len(data))))
     estimator = dp.ModelMatrix(formula)
     assert estimator.explain(watched.frame).n_scans == scans
