@@ -69,8 +69,13 @@ def _encoded(text: pa.LargeStringArray) -> tuple[np.ndarray, pa.LargeStringArray
 
 def hash_text(values: np.ndarray) -> np.ndarray:
     """Of Python objects, the same in every process."""
-    # UTF-8 refuses lone surrogates, which stand for the undecodable bytes of a file's name.
-    return pd.util.hash_array(values, encoding="raw_unicode_escape", categorize=False)
+    try:
+        return pd.util.hash_array(values, categorize=False)
+    except UnicodeEncodeError:
+        # Lone surrogates stand for the undecodable bytes of a file's name. An encoding that takes
+        # them would triple the time for all text; escaping changes only the values that have one.
+        escaped = [str(value).encode(errors="backslashreplace").decode() for value in values]
+        return pd.util.hash_array(np.array(escaped, dtype=object), categorize=False)
 
 
 def positions_in(values: pa.Array, known: pa.Array, absent: int = -1) -> np.ndarray:
