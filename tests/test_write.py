@@ -319,3 +319,43 @@ def test_times_among_dates_are_refused_rather_than_cut(tmp_path):
     moments = [datetime.date(2020, 1, 1), datetime.datetime(2020, 1, 2, 9, 30)]
     with pytest.raises(ValueError, match="'when': it mixes dates with times"):
         dp.write(pd.DataFrame({"when": moments}, dtype=object), tmp_path / "out.parquet")
+
+
+@both_formats
+def test_a_url_with_brackets_is_a_name_and_spares_what_it_would_match(path, tmp_path):
+    root, store = f"memory://{tmp_path.name}", fsspec.filesystem("memory")
+    dp.write(OLD, f"{root}/run1/{path}")
+    dp.write(OLD, f"{root}/run[12]/{path}")
+    dp.write(NEW, f"{root}/run[12]/{path}", overwrite=True)
+    assert_frame_equal(dp.read(f"{root}/run1/{path}").compute(), OLD)
+    assert_frame_equal(dp.read(f"{root}/run[12]/{path}").compute(), NEW)
+    assert len(store.find(root)) == 2
+
+
+@both_formats
+def test_new_files_are_on_the_disk_before_they_replace_the_old(path, monkeypatch):
+    dp.write(OLD, path)
+    old, flushed, flush = os.stat(path).st_ino, set(), os.fsync
+
+    def watched(descriptor):
+        flush(descriptor)
+        if os.stat(path).st_ino == old:
+            flushed.add(os.fstat(descriptor).st_ino)
+
+    monkeypatch.setattr(os, "fsync", watched)
+    dp.write(cut(NEW, [1, 2]), path, overwrite=True)
+    assert flushed == {file.stat().st_ino for file in [Path(path), *Path(path).glob("*")]}
+
+
+@pytest.mark.parametrize("dtype", ["Int8", "int8[pyarrow]"])
+@pytest.mark.parametrize("wider", [0.5, 1000])
+def test_pandas_reads_a_nullable_column_that_was_widened(dtype, wider):
+    parts = [pd.DataFrame({"x": [1]}, dtype=dtype), pd.DataFrame({"x": [wider]})]
+    dp.write(dd.from_map(lambda n: parts[n], [0, 1], meta=parts[0][:0]), "out")
+    assert pd.read_parquet("out").x.tolist() == [1, wider]
+
+
+def test_integers_that_widening_would_round_are_refused_by_name():
+    parts = [pd.DataFrame({"id": [2**60 + 1]}), pd.DataFrame({"id": [0.5]})]
+    with leaves_everything_as_it_was(), pytest.raises(ValueError, match="Column 'id' is int64"):
+        dp.write(dd.from_map(lambda n: parts[n], [0, 1], meta=parts[0][:0]), "out")

@@ -6,6 +6,7 @@ It is built in a hidden folder beside the target, then renamed into place.
 from __future__ import annotations
 
 import ctypes
+import glob
 import os
 import posixpath
 import re
@@ -16,6 +17,7 @@ import sys
 import uuid
 import zlib
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import IO, Any
@@ -27,6 +29,8 @@ from daskprep.io.paths import INCOMPLETE, Path, StorageOptions, is_local, locate
 from daskprep.wording import plain
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
+# Flushes that overlap share the file system's commits.
+_FLUSH_THREADS = 16
 
 
 @dataclass(frozen=True)
@@ -97,7 +101,7 @@ class Stage:
                 os.rename(self.path, self.path + "-removed")
                 shutil.rmtree(self.path + "-removed")
             else:
-                self.filesystem.rm(self.path, recursive=True)
+                _remove_remotely(self.filesystem, self.path)
 
 
 NEW, _OLD = "new", "old"
@@ -154,10 +158,15 @@ def publish(stage: Stage, target: Target) -> None:
     if not is_local(target.filesystem):
         _publish_remotely(stage, target)
         return
-    if os.path.isfile(new):
-        with open(new, "rb+") as file:
-            os.fsync(file.fileno())
     exists = os.path.exists(path)
+    # A rename can reach the disk before the data does, and a power cut then leaves neither
+    # output. A new folder has no old one to lose, so it is spared the wait.
+    if os.path.isfile(new):
+        _flush_file(new)
+    elif exists:
+        with ThreadPoolExecutor(_FLUSH_THREADS) as pool:
+            list(pool.map(_flush_file, [entry.path for entry in os.scandir(new)]))
+        _flush_folder(new)
     if exists and os.path.isdir(path) == os.path.isdir(new):
         shutil.copymode(path, new)
     if not exists or (os.path.isfile(path) and os.path.isfile(new)):
@@ -169,6 +178,23 @@ def publish(stage: Stage, target: Target) -> None:
         finally:
             if os.path.exists(stage / _OLD):
                 os.rename(stage / _OLD, new if os.path.exists(path) else path)
+    if exists:
+        _flush_folder(os.path.dirname(path))  # before the old output is deleted with the stage
+
+
+def _flush_file(path: str) -> None:
+    with open(path, "rb+") as file:
+        os.fsync(file.fileno())
+
+
+def _flush_folder(path: str) -> None:
+    # Windows and some network file systems cannot flush a folder.
+    with suppress(OSError):
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def _exchange(first: str, second: str) -> bool:
@@ -184,20 +210,42 @@ def _publish_remotely(stage: Stage, target: Target) -> None:
     # Workers have added objects that this process has not seen.
     filesystem.invalidate_cache()
     if filesystem.isfile(stage / NEW):
-        filesystem.mv(stage / NEW, path)
+        _move_remotely(filesystem, stage / NEW, path)
         return
     marker = posixpath.join(path, INCOMPLETE)
     filesystem.makedirs(stage / _OLD, exist_ok=True)
     if filesystem.isfile(path):
-        filesystem.mv(path, posixpath.join(stage / _OLD, posixpath.basename(path)))
+        _move_remotely(filesystem, path, posixpath.join(stage / _OLD, posixpath.basename(path)))
     filesystem.makedirs(path, exist_ok=True)
     filesystem.touch(marker)
     for source, destination in ((path, stage / _OLD), (stage / NEW, path)):
         for file in set(filesystem.find(source)) - {marker}:
-            filesystem.mv(file, posixpath.join(destination, posixpath.basename(file)))
-    filesystem.rm(marker)
+            _move_remotely(filesystem, file, posixpath.join(destination, posixpath.basename(file)))
+    filesystem.rm_file(marker)
     with suppress(FileNotFoundError):
-        filesystem.rm(stage / _OLD, recursive=True)
+        _remove_remotely(filesystem, stage / _OLD)
+
+
+def _move_remotely(filesystem: Any, source: str, destination: str) -> None:
+    """fsspec's ``mv`` takes ``out[12]`` for a pattern, and would move the files of ``out1``."""
+    if glob.has_magic(source):
+        # A store that cannot copy has a ``mv`` of its own, which renames.
+        with suppress(NotImplementedError):
+            filesystem.cp_file(source, destination)
+            filesystem.rm_file(source)
+            return
+    filesystem.mv(source, destination)
+
+
+def _remove_remotely(filesystem: Any, folder: str) -> None:
+    """fsspec's ``rm`` is quicker, but takes a pattern too."""
+    if not glob.has_magic(folder):
+        filesystem.rm(folder, recursive=True)
+        return
+    for file in filesystem.find(folder):
+        filesystem.rm_file(file)
+    for emptied in sorted(filesystem.find(folder, withdirs=True), reverse=True):
+        filesystem.rmdir(emptied)
 
 
 def write_bytes(path: Path, content: bytes, overwrite: bool) -> None:

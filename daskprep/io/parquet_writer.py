@@ -13,11 +13,13 @@ import pyarrow.parquet as pq
 
 from daskprep.io.atomic import NEW, Stage
 from daskprep.io.encoding import check_labels, names_of, to_arrow
+from daskprep.io.fields import default_field
 from daskprep.io.footers import NOTES_KEY, open_parquet
 from daskprep.io.notes import Notes, can_note
 from daskprep.io.parts import PARTITION_BYTES
-from daskprep.io.unify import common_type
+from daskprep.io.unify import common_type, is_masked
 from daskprep.table.columns import column_of, is_text
+from daskprep.wording import plain
 
 Types = dict[str, pa.DataType]
 
@@ -98,8 +100,23 @@ def _widened(table: pa.Table, common: Types) -> pa.Table:
         table = table.append_column(name, [np.arange(rows["start"], rows["stop"], rows["step"])])
         pandas["index_columns"] = [name]
         pandas["columns"].append(_hint(name, None, "int64", "int64"))
-    schema = pa.schema([(field.name, common.get(field.name, field.type)) for field in table.schema])
-    return table.cast(schema).replace_schema_metadata(metadata | {b"pandas": json.dumps(pandas)})
+    columns = dict(zip(table.column_names, table.columns, strict=True))
+    for hint in pandas["columns"]:
+        name = hint["field_name"]
+        if (kind := common.get(name, columns[name].type)) == columns[name].type:
+            continue
+        try:
+            columns[name] = columns[name].cast(kind)
+        except pa.ArrowInvalid as error:
+            raise ValueError(
+                f"Column {name!r} is {columns[name].type} in one partition, and does not fit the "
+                f"{kind} of another: {plain(error)}. Give it one dtype with astype."
+            ) from None
+        # pandas would cast the numbers back to the dtype named here.
+        is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind)
+        if is_number and hint["pandas_type"] != "categorical":
+            hint["numpy_type"] = str(default_field(kind, is_masked(hint)).dtype)
+    return pa.table(columns, metadata=metadata | {b"pandas": json.dumps(pandas)})
 
 
 def _to_table(frame: pd.DataFrame) -> pa.Table:

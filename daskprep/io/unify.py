@@ -66,7 +66,7 @@ def stored_fields(
             continue
         kind = plain(kinds[0]) if len(kinds) == 1 else _common_type(name, layouts)
         hints = [layout.hints[name] for layout in layouts if name in layout.hints]
-        was_masked = any(_MASKED.fullmatch(str(hint.get("numpy_type"))) for hint in hints)
+        was_masked = any(map(is_masked, hints))
         fields[name] = default(kind, was_masked or (nullable and not pa.types.is_floating(kind)))
         orders = [kind.ordered for kind in kinds if pa.types.is_dictionary(kind)] or [
             hint["metadata"]["ordered"] for hint in hints if hint["pandas_type"] == "categorical"
@@ -74,6 +74,11 @@ def stored_fields(
         if orders and not pa.types.is_null(kind):
             categorical[name] = (kind, all(orders))
     return fields | (categorical_fields(filesystem, footers, categorical) if categorical else {})
+
+
+def is_masked(hint: Mapping[str, Any]) -> bool:
+    """Whether pandas held the column in one of its nullable dtypes."""
+    return bool(_MASKED.fullmatch(str(hint.get("numpy_type"))))
 
 
 def common_type(first: pa.DataType, second: pa.DataType) -> pa.DataType | None:
