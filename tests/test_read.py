@@ -336,3 +336,21 @@ def test_columns_read_one_at_a_time_give_the_answers_of_the_whole(tmp_path):
 def test_durations_in_different_units_are_read_as_one_column():
     folder = files(*({"wait": pa.array([2], pa.duration(unit))} for unit in ("s", "ms")))
     assert dp.read(folder).wait.compute().dt.total_seconds().tolist() == [2, 0.002]
+
+
+@pytest.mark.parametrize("path", ["links", "links/*.csv"])
+def test_a_change_to_a_linked_file_is_seen_even_at_the_same_size(path, tmp_path):
+    os.mkdir("links")
+    os.symlink(tmp_path / "real.csv", "links/cars.csv")
+    for age in (1, 2):
+        (tmp_path / "real.csv").write_text(f"age\n{age}\n")
+        os.utime("real.csv", (age, age))
+        assert dp.read(path).age.compute().tolist() == [age]
+
+
+@pytest.mark.parametrize("use_dictionary", [True, False])
+def test_pandas_categories_that_the_file_spells_out_are_all_found(use_dictionary):
+    pieces = [pd.DataFrame({"c": pd.Categorical(list(levels) * 500)}) for levels in ("ab", "cd")]
+    table = pa.concat_tables(map(pa.Table.from_pandas, pieces))
+    pq.write_table(table, "joined.parquet", use_dictionary=use_dictionary)
+    assert dp.read("joined.parquet").c.compute().tolist() == table["c"].to_pylist()

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from daskprep.io.fields import Field, cast
 from daskprep.io.footers import Footer, open_parquet
@@ -67,11 +68,24 @@ def _levels(
     with open_parquet(filesystem, footer.file.path, stream=True) as parquet:
         for number, group in enumerate(footer.row_groups):
             if listed and group.n_rows:
-                batches = parquet.iter_batches(1 if is_pandas else 2**20, [number], listed)
-                last = next(batches) if is_pandas else deque(batches, 1)[0]
+                last = next(parquet.iter_batches(1, [number], listed))
+                if not (is_pandas and _holds_only_codes(parquet.metadata.row_group(number), last)):
+                    last = deque(parquet.iter_batches(2**20, [number], listed), 1)[0]
                 yield from ((name, last[name].dictionary, True) for name in listed)
         for batch in parquet.iter_batches(columns=unlisted) if unlisted else ():
             yield from ((name, pc.unique(batch[name]).drop_null(), False) for name in unlisted)
+
+
+def _holds_only_codes(group: pq.RowGroupMetaData, first_row: pa.RecordBatch) -> bool:
+    """Arrow spells out the values of joined tables whose lists differ. Only the size shows it."""
+    names = set(first_row.schema.names)
+    for chunk in map(group.column, range(group.num_columns)):
+        if chunk.path_in_schema in names:
+            levels = first_row[chunk.path_in_schema].dictionary
+            bits_per_row = len(levels).bit_length() + 1  # one is for gaps
+            if chunk.total_uncompressed_size > levels.nbytes + group.num_rows * bits_per_row / 8:
+                return False
+    return True
 
 
 def _agreed(name: str, lists: dict[tuple[Any, ...], Footer]) -> list[Any]:

@@ -105,7 +105,7 @@ def _list_one(given: Path, storage_options: StorageOptions) -> Listing:
             if details["type"] == "directory":
                 found |= {file.path: file for file in _data_files(filesystem, match, root)}
             else:
-                found[match] = describe(match, details, root)
+                found[match] = describe(match, _followed(filesystem, details), root)
     if not found:
         raise FileNotFoundError(f"No file matches {plain(given)}.")
     return Listing(filesystem, _in_natural_order(found.values()))
@@ -120,12 +120,19 @@ def _data_files(filesystem: Any, folder: str, root: str) -> list[File]:
     tables = tables or [path for path in visible if not suffix(path)]
     # find does not follow a link to a folder.
     linked = [path for path in visible if entries[path].get("islink") and os.path.isdir(path)]
-    files = [describe(path, entries[path], root) for path in tables if path not in linked]
+    files = [
+        describe(p, _followed(filesystem, entries[p]), root) for p in tables if p not in linked
+    ]
     for link in linked:
         if os.path.realpath(link) in map(os.path.realpath, PurePath(link).parents):
             raise ValueError(f"{plain(link)} is a link to a folder above it. Remove it.")
         files += _data_files(filesystem, link, root)
     return files
+
+
+def _followed(filesystem: Any, details: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A listing gives a link's own times, which stay as they are when its file changes."""
+    return filesystem.info(details["name"]) if details.get("islink") else details
 
 
 def _check_complete(folder: str, is_marked: bool) -> None:
