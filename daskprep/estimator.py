@@ -11,6 +11,7 @@ import numpy as np
 from sklearn import get_config
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
+from sklearn.utils import estimator_html_repr
 
 from daskprep.engine.explain import Plan, explain
 from daskprep.engine.inputs import open_source
@@ -27,7 +28,8 @@ from daskprep.wording import counted, plain
 T = TypeVar("T", bound=Transform)
 
 
-# scikit-learn's own wrapping of transform would load a whole Dask frame; hence the keyword.
+# scikit-learn's own wrapping of transform would load a whole Dask frame; hence the keyword,
+# which holds for one class only.
 class Estimator(Step, Saveable, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
     """A step that users can fit, apply, print and save.
 
@@ -49,6 +51,10 @@ class Estimator(Step, Saveable, TransformerMixin, BaseEstimator, auto_wrap_outpu
 
     replay_: Replay
     n_scans_: int
+    _output: str | None = None
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**{"auto_wrap_output_keys": None, **options})
 
     def fit(self, X: Data, y: Any = None) -> Self:
         """Learn from ``X``. ``y`` is best the name of the outcome's column."""
@@ -107,7 +113,7 @@ class Estimator(Step, Saveable, TransformerMixin, BaseEstimator, auto_wrap_outpu
             if replay.is_by_position(source):
                 frame.columns = self.get_feature_names_out()
             return frame
-        if getattr(self, "_sklearn_output_config", {}).get("transform", _configured()) == "pandas":
+        if (self._output or get_config()["transform_output"]) == "pandas":
             frame.columns = self.get_feature_names_out()
             return frame
         return source.to_array(frame)
@@ -155,9 +161,11 @@ class Estimator(Step, Saveable, TransformerMixin, BaseEstimator, auto_wrap_outpu
         width = max((len(heading) for heading, _ in lines), default=0)
         return "\n".join([self._heading(), *(f"  {h:<{width}}  {text}" for h, text in lines)])
 
-    def _repr_html_inner(self) -> str:
+    def _repr_html_(self) -> str | None:
+        if get_config()["display"] == "text":
+            return None
         if not self.__sklearn_is_fitted__():
-            return super()._repr_html_inner()
+            return estimator_html_repr(self)
         cell = '<td style="text-align:left">{}</td>'.format
         rows = "".join(
             f"<tr>{''.join(cell(html.escape(t)) for t in line)}</tr>" for line in self._lines()
@@ -165,15 +173,16 @@ class Estimator(Step, Saveable, TransformerMixin, BaseEstimator, auto_wrap_outpu
         return f"<p><b>{html.escape(self._heading())}</b></p><table>{rows}</table>"
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
-        as_html = (
-            {"text/html": self._repr_html_inner()} if get_config()["display"] != "text" else {}
-        )
-        return {"text/plain": repr(self), **as_html}
+        page = self._repr_html_()
+        return {"text/plain": repr(self), **({"text/html": page} if page else {})}
 
     # The rest of scikit-learn's protocol
 
     def __sklearn_is_fitted__(self) -> bool:
         return "replay_" in vars(self)
+
+    def __sklearn_clone__(self) -> Self:
+        return super().__sklearn_clone__().set_output(transform=self._output)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -207,13 +216,8 @@ class Estimator(Step, Saveable, TransformerMixin, BaseEstimator, auto_wrap_outpu
         """``"pandas"`` makes arrays come back as frames. Dask input stays lazy either way."""
         if transform is not None:
             check_choice("transform", transform, ("default", "pandas"))
-            # The one attribute besides the options that sklearn.clone copies.
-            self._sklearn_output_config = {"transform": transform}
+            self._output = transform
         return self
-
-
-def _configured() -> str:
-    return get_config()["transform_output"]
 
 
 def load(path: str | os.PathLike[str]) -> Any:

@@ -143,3 +143,20 @@ def test_importing_loads_no_plotting_report_or_cluster_library_beyond_its_depend
     assert "daskprep" in loaded
     heavy = {"matplotlib", "jinja2", "rich", "distributed", "bokeh", "IPython"}
     assert not loaded & {*heavy, "dask_jobqueue", "dask_kubernetes", "dask_gateway"}
+
+
+def test_a_subclass_with_its_own_transform_stays_lazy():
+    class Logged(dp.PreProcess):
+        def transform(self, X):
+            return super().transform(X)
+
+    fit = Logged().fit(noise(9, 2))
+    with sklearn.config_context(transform_output="pandas"):
+        assert isinstance(fit.transform(dd.from_pandas(noise(9, 2), 2)), dd.DataFrame)
+
+
+def test_a_notebook_gets_a_page_unless_the_display_is_set_to_text():
+    for estimator in (dp.PreProcess(), dp.PreProcess().fit(noise(9, 2))):
+        assert "PreProcess" in estimator._repr_mimebundle_()["text/html"]
+        with sklearn.config_context(display="text"):
+            assert estimator._repr_mimebundle_() == {"text/plain": repr(estimator)}
