@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import sys
 import threading
 import uuid
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
@@ -33,10 +34,30 @@ def new_name(prefix: str) -> str:
     return f"daskprep-{prefix}-{uuid.uuid4().hex}"
 
 
+def _chosen_scheduler() -> Any:
+    # To look for a client Dask imports distributed, which is slow. Until then there can be none.
+    can_be_chosen = "distributed" in sys.modules or dask.config.get("scheduler", None)
+    return get_scheduler() if can_be_chosen else None
+
+
 def active_client() -> Any:
     """The ``distributed.Client`` that ``compute`` would use, if any."""
-    owner = getattr(get_scheduler(), "__self__", None)
+    try:
+        owner = getattr(_chosen_scheduler(), "__self__", None)
+    except RuntimeError:
+        return None  # an asynchronous client, which is no obstacle to data in memory
     return owner if hasattr(owner, "scheduler_info") else None
+
+
+def waiting_for_cluster() -> AbstractContextManager[Any]:
+    """Inside a task, give up its thread: the tasks that it waits for may need that very one."""
+    from distributed import get_worker, worker_client
+
+    try:
+        get_worker()
+    except ValueError:
+        return nullcontext()
+    return worker_client()
 
 
 @dataclass(frozen=True)
@@ -53,6 +74,7 @@ class Executor:
             bar = stack.enter_context(progress_bar(self.title, len(milestones)))
             if not self.in_memory and (client := active_client()):
                 graph = graph if self.allow_parallel else _one_at_a_time(graph)
+                stack.enter_context(waiting_for_cluster())
                 return _run_on_cluster(client, graph, key, [] if bar.disable else milestones, bar)
             if not bar.disable:
                 watched = set(milestones)
@@ -64,8 +86,8 @@ class Executor:
                 stack.enter_context(_blas().limit(limits=1))
             if not self.allow_parallel:
                 return dask.get(graph, key)
-            get = dask.threaded.get if self.in_memory else get_scheduler() or dask.threaded.get
-            return get(graph, key)
+            get = None if self.in_memory else _chosen_scheduler()
+            return (get or dask.threaded.get)(graph, key)
 
 
 @cache

@@ -6,8 +6,9 @@ survive. Here each task writes its pieces where it runs, and only a few buckets 
 
 from __future__ import annotations
 
+import os
 import shutil
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Set
 from contextlib import suppress
 from functools import partial
@@ -19,7 +20,7 @@ import dask
 import numpy as np
 from dask.task_spec import List, Task, TaskRef
 
-from daskprep.engine.execute import Executor, active_client, new_name
+from daskprep.engine.execute import Executor, active_client, new_name, waiting_for_cluster
 from daskprep.engine.job import Job
 from daskprep.engine.progress import progress_bar
 from daskprep.engine.reduction import merge_tree, share
@@ -40,6 +41,8 @@ def shuffle_partitions(job: Job, partitions: Partitions, executor: Executor) -> 
         return job.fold(0, *partitions.items).states[0]
     if partitions.in_memory or not (client := active_client()):
         spill_under = dask.config.get("temporary-directory", None)
+        if spill_under:
+            os.makedirs(spill_under, exist_ok=True)  # as Dask's workers would
         with TemporaryDirectory(prefix="daskprep-", dir=spill_under) as folder:
             files = _scatter(job, partitions, executor, lambda: ("", Path(folder)))
             return _gather_here(_statistic(job), files[""], executor)
@@ -48,7 +51,7 @@ def shuffle_partitions(job: Job, partitions: Partitions, executor: Executor) -> 
         try:
             files = _scatter(job, partitions, executor, partial(_on_worker, name))
             # A worker that is restarted can come back at its old address, without its files.
-            with suppress(_WorkerLost, FileNotFoundError):
+            with suppress(_WorkerLost, FileNotFoundError), waiting_for_cluster():
                 return _gather_on_cluster(client, _statistic(job), files, executor)
         finally:
             client.run(_remove_folder, name, on_error="ignore")
@@ -133,7 +136,7 @@ def _gather_on_cluster(
         submit(_same, statistic),
         {w: partial(read_bucket, p) for w, p in files.items()},
     )
-    running: set[Any] = set()
+    running: deque[Any] = deque()
     states: list[Any] = []
     try:
         with progress_bar(executor.title, statistic.n_buckets) as bar:
@@ -145,12 +148,12 @@ def _gather_on_cluster(
                             submit(reader, bucket, workers=[worker], key=new_name("fetch"))
                         )
                         if not executor.allow_parallel:
-                            _first_done(client, {contents[-1]}, files.keys())
-                    running.add(submit(_gather, shared, *contents))
+                            _wait(client, contents[-1], files.keys(), fetch=False)
+                    running.append(submit(_gather, shared, *contents))
                     del contents  # a future that is held keeps its result on the worker
                 if running and (len(running) >= room or bucket >= statistic.n_buckets):
-                    running.remove(done := _first_done(client, running, files.keys()))
-                    states.append(done.result())
+                    states.append(_wait(client, running[0], files.keys()))
+                    running.popleft()
                     states = [statistic.merge(states)] if len(states) >= FAN_IN else states
                     bar.update()
         return statistic.merge(states)
@@ -162,16 +165,16 @@ def _same(value: Any) -> Any:
     return value
 
 
-def _first_done(client: Any, futures: Set[Any], holders: Set[str]) -> Any:
-    from distributed import wait
-
+def _wait(client: Any, future: Any, holders: Set[str], fetch: bool = True) -> Any:
+    """Dask would wait for ever for a task that is tied to a worker that has gone."""
+    seconds = 1
     while True:
-        with suppress(TimeoutError):
-            done = wait(list(futures), timeout=1, return_when="FIRST_COMPLETED").done.pop()
-            if done.status == "finished":
-                return done
-        if not holders <= client.nthreads().keys():
-            raise _WorkerLost
-        for future in futures:
-            if future.status in ("error", "cancelled"):
-                future.result()
+        try:
+            return future.result(seconds) if fetch else future.exception(seconds)
+        except Exception as error:
+            if not holders <= client.nthreads().keys():
+                raise _WorkerLost from None
+            if not isinstance(error, TimeoutError) or future.status == "error":
+                raise
+        if future.status == "finished":
+            seconds *= 2  # it was the fetch that took too long

@@ -1,4 +1,6 @@
+import asyncio
 import os
+import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -7,7 +9,9 @@ from itertools import pairwise
 import dask
 import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pytest
+from distributed import Client, Future
 from threadpoolctl import threadpool_info
 
 import daskprep as dp
@@ -139,6 +143,71 @@ def test_a_failing_partition_raises_its_own_error(anywhere):
 def test_a_cluster_is_left_with_no_tasks(client):
     dp.PreProcess(MAIN_JOB).fit(cut(survey(), [50, 100]))
     wait_until(lambda: client.run_on_scheduler(lambda dask_scheduler: not dask_scheduler.tasks))
+
+
+def exact_ratio(**options):
+    """Takes a scan that merges, and one that shuffles."""
+    data = cut(pd.DataFrame({"id": np.r_[np.arange(100_000.0), 7, 7]}), [30_000, 60_000])
+    return dp.near_zero_var(data, save_metrics=True, **options).freq_ratio.item()
+
+
+def small_cluster(**options):
+    addresses = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
+    return Client(processes=False, threads_per_worker=1, **addresses, **options)
+
+
+def test_a_task_can_scan_on_the_only_thread_of_its_own_cluster():
+    with small_cluster(n_workers=1) as client:
+        assert client.submit(exact_ratio).result(timeout=120) == 3
+
+
+@pytest.mark.parametrize("allow_parallel", [True, False])
+def test_a_client_that_is_not_the_default_can_be_chosen(local_cluster, allow_parallel):
+    with Client(local_cluster, set_as_default=False) as client, dask.config.set(scheduler=client):
+        assert exact_ratio(allow_parallel=allow_parallel) == 3
+
+
+def test_exact_counts_outlive_a_worker_that_goes_as_its_result_is_fetched(monkeypatch):
+    fetch, lost = Future.result, []
+
+    def after_losing_its_worker(future, timeout=None):
+        if "gather" in str(future.key) and not lost:
+            future.exception()
+            lost.extend(client.who_has([future])[future.key])
+            [worker] = [w for w in client.cluster.workers.values() if w.address in lost]
+            client.sync(worker.close)
+        return fetch(future, timeout)
+
+    with small_cluster(n_workers=2) as client:
+        monkeypatch.setattr(Future, "result", after_losing_its_worker)
+        assert exact_ratio() == 3
+    assert lost
+
+
+def test_data_in_memory_is_fitted_beside_an_asynchronous_client():
+    async def fit(frame):
+        async with small_cluster(n_workers=0, asynchronous=True):
+            with pytest.raises(RuntimeError, match="asynchronous"):
+                dp.PreProcess().fit(cut(frame, [5]))
+            return dp.PreProcess().fit(frame)
+
+    frame = noise(2**17, 1)
+    assert_close(asyncio.run(fit(frame)).mean_, frame.mean())
+
+
+def test_dasks_temporary_directory_need_not_exist_yet(tmp_path):
+    with dask.config.set({"temporary-directory": str(tmp_path / "spill")}):
+        assert exact_ratio() == 3
+    assert list((tmp_path / "spill").iterdir()) == []
+
+
+def test_a_scan_on_threads_does_not_import_distributed(tmp_path):
+    dp.write(cut(noise(9, 2), [4]), tmp_path)
+    script = (
+        "import sys, daskprep as dp; dp.PreProcess().fit(dp.read(sys.argv[1])); "
+        "print('distributed' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script, tmp_path]).strip() == b"False"
 
 
 def blas_threads():
