@@ -41,6 +41,8 @@ def test_from_map_shows_its_function_and_arguments():
         frame = dd.from_map(read, ["first", "second"], meta=TABLE[:0])
     assert frame.expr.func is read
     assert getattr((frame + 1).expr, "func", None) is not read
+    assert type(frame[["b"]].expr).__name__ == "Projection"
+    assert frame[["b"]].expr.frame.func is read
     task = tasks_of(frame[["b"]])[1]
     assert (task.func, task.args, task.kwargs) == (read, ("second",), {"columns": ["b"]})
     assert not task.dependencies

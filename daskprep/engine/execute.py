@@ -6,6 +6,7 @@ import sys
 import threading
 import uuid
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
 from functools import cache
@@ -18,6 +19,7 @@ import pandas as pd
 from dask.base import get_scheduler
 from dask.callbacks import Callback
 from dask.order import order
+from dask.system import CPU_COUNT
 from dask.task_spec import List, Task, TaskRef
 from threadpoolctl import ThreadpoolController
 
@@ -47,6 +49,10 @@ def active_client() -> Any:
     except RuntimeError:
         return None  # an asynchronous client, which is no obstacle to data in memory
     return owner if hasattr(owner, "scheduler_info") else None
+
+
+def n_local_threads() -> int:
+    return dask.config.get("num_workers", None) or CPU_COUNT
 
 
 def waiting_for_cluster() -> AbstractContextManager[Any]:
@@ -86,6 +92,10 @@ class Executor:
                 stack.enter_context(_blas().limit(limits=1))
             if not self.allow_parallel:
                 return dask.get(graph, key)
+            if self.in_memory and dask.config.get("pool", None):
+                # The user's pool may be of processes, or be full of tasks that wait for this one.
+                pool = stack.enter_context(ThreadPoolExecutor(n_local_threads()))
+                return dask.threaded.get(graph, key, pool=pool)
             get = None if self.in_memory else _chosen_scheduler()
             return (get or dask.threaded.get)(graph, key)
 

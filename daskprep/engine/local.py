@@ -5,16 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import dask
-from dask.system import CPU_COUNT
 from dask.task_spec import List, Task, TaskRef
 
-from daskprep.engine.execute import Executor, new_name
+from daskprep.engine.execute import Executor, n_local_threads, new_name
 from daskprep.table.threads import Threads
 
 
 def local_threads() -> Threads:
-    return Threads(dask.config.get("num_workers", None) or CPU_COUNT, _call_all)
+    return Threads(n_local_threads(), _call_all)
 
 
 def _call_all(calls: Sequence[Callable[[], Any]]) -> list[Any]:

@@ -195,6 +195,13 @@ def test_data_in_memory_is_fitted_beside_an_asynchronous_client():
     assert_close(asyncio.run(fit(frame)).mean_, frame.mean())
 
 
+def test_data_in_memory_stays_out_of_a_pool_that_dask_was_given():
+    frame, unusable = noise(2**17, 2), ThreadPoolExecutor(1)
+    unusable.shutdown()
+    with dask.config.set(pool=unusable, num_workers=2):
+        assert_close(dp.PreProcess("center").fit_transform(frame), frame - frame.mean())
+
+
 def test_dasks_temporary_directory_need_not_exist_yet(tmp_path):
     with dask.config.set({"temporary-directory": str(tmp_path / "spill")}):
         assert exact_ratio() == 3
