@@ -175,3 +175,16 @@ def test_loading_the_command_line_loads_no_cluster_library():
     code = "import sys, daskprep.cli; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not libraries.intersection(loaded)
+
+
+@pytest.mark.parametrize(
+    ("name", "target"),
+    [("slurm", "dask_jobqueue.SLURMCluster"), ("gateway", "dask_gateway.GatewayCluster")],
+)
+def test_a_cluster_that_cannot_get_its_workers_is_shut_down(name, target, monkeypatch):
+    made = MagicMock()
+    made.return_value.scale.side_effect = ConnectionError
+    monkeypatch.setattr(target, made)
+    with pytest.raises(ConnectionError), dp.cluster(CONFIGS / f"{name}.yaml"):
+        pass
+    made.return_value.__exit__.assert_called_once()

@@ -51,5 +51,4 @@ class Gateway(Kind):
         options = dict(self.settings)
         n_workers, server_options = options.pop("n_workers"), options.pop("options", {})
         cluster = self.library("dask_gateway").GatewayCluster(**options, **server_options)
-        cluster.scale(n_workers)
-        return self.connect(stack, cluster)
+        return self.connect(stack, cluster, n=n_workers)

@@ -49,8 +49,11 @@ class Kind(ABC):
                 f'"{self.name}" extra. In a clone of daskprep: pip install ".[{self.name}]"'
             ) from None
 
-    def connect(self, stack: ExitStack, cluster: Any) -> Any:
+    def connect(self, stack: ExitStack, cluster: Any, **size: int) -> Any:
         """A client of a cluster that has just been made, once its first worker is up."""
-        client = stack.enter_context(stack.enter_context(cluster).get_client())
+        stack.enter_context(cluster)
+        if size:
+            cluster.scale(**size)
+        client = stack.enter_context(cluster.get_client())
         client.wait_for_workers(1)
         return client

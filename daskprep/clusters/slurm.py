@@ -56,5 +56,4 @@ class Slurm(Kind):
             scheduler_options={"dashboard_address": f"{LOOPBACK}:0"},
             **self._job_options(),
         )
-        cluster.scale(jobs=self.settings.get("jobs", 1))
-        return self.connect(stack, cluster)
+        return self.connect(stack, cluster, jobs=self.settings.get("jobs", 1))
