@@ -271,3 +271,13 @@ def test_a_filter_that_skips_whole_files_can_be_split(tmp_path):
     data = dd.read_parquet(tmp_path, filesystem="arrow")
     train, test = dp.create_data_partition(data[data.k == 1], "y")
     assert sorted([*train.compute().id, *test.compute().id]) == list(range(1, 90, 3))
+
+
+def test_partitions_that_depend_on_the_columns_are_refused_with_a_way_out(tmp_path):
+    frame = table(20_000).assign(**{f"pad{i}": 1.5 for i in range(8)})
+    dp.write(dd.from_pandas(frame, 8), tmp_path / "data")
+    resized = dp.read(tmp_path / "data").repartition(partition_size="400kB")
+    with pytest.raises(ValueError, match="persist its result"):
+        dp.create_data_partition(resized, "kind")
+    train, test = dp.create_data_partition(resized.persist(), "kind")
+    assert len(train) + len(test) == len(frame)

@@ -354,3 +354,10 @@ def test_pandas_categories_that_the_file_spells_out_are_all_found(use_dictionary
     table = pa.concat_tables(map(pa.Table.from_pandas, pieces))
     pq.write_table(table, "joined.parquet", use_dictionary=use_dictionary)
     assert dp.read("joined.parquet").c.compute().tolist() == table["c"].to_pylist()
+
+
+@pytest.mark.parametrize("columns", [["b", "a"], ["c", "b", "a"]])
+def test_columns_selected_in_another_order_are_transformed_in_it(columns):
+    table = pd.DataFrame({"a": [1.0, 2], "b": [3.0, 5], "c": [1.0, 7]})
+    result = dp.PreProcess("center").fit_transform(dp.read(files(table))[columns])
+    assert_frame_equal(result.compute(), (table - table.mean())[columns])

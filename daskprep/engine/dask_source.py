@@ -35,6 +35,19 @@ def are_self_contained(tasks: Sequence[Any]) -> bool:
     return all(isinstance(task, Task) and not task.dependencies for task in tasks)
 
 
+def fresh_reads(frame: dd.DataFrame) -> list[Task]:
+    """A task for each partition, if the frame is nothing but some columns of a ``FreshReader``."""
+    expression, columns = frame.expr, frame.columns.tolist()
+    while type(expression).__name__ == "Projection":
+        expression = expression.frame
+    if not isinstance(getattr(expression, "func", None), FreshReader):
+        return []
+    # Not the frame's own graph, where a change of column order is fused with the read.
+    graph = expression.__dask_graph__()
+    tasks = (graph[key] for key in expression.__dask_keys__())
+    return [Task(task.key, task.func, *task.args, columns=columns) for task in tasks]
+
+
 def task_blocks(task: Task, in_turn: bool = False) -> Iterator[Block]:
     if isinstance(task.func, BlockReader):
         read = task.func.blocks_in_turn if in_turn else task.func.blocks
@@ -68,10 +81,12 @@ class DaskSource(Source):
     def partitions(
         self, columns: Set[Label], codable: Set[Label] = frozenset(), in_turn: bool = False
     ) -> Partitions:
-        graph, keys = frame_graph(self.select(columns))
-        tasks = [graph[key] for key in keys]
-        if not are_self_contained(tasks):
-            return Partitions([TaskRef(key) for key in keys], graph)
+        frame = self.select(columns)
+        if not (tasks := fresh_reads(frame)):
+            graph, keys = frame_graph(frame)
+            tasks = [graph[key] for key in keys]
+            if not are_self_contained(tasks):
+                return Partitions([TaskRef(key) for key in keys], graph)
         is_one_read = all(task.func is tasks[0].func for task in tasks)
         if is_one_read and (reader := self._coded_reader(tasks[0].func, codable)):
             tasks = [Task(task.key, reader, *task.args, **task.kwargs) for task in tasks]
@@ -83,14 +98,6 @@ class DaskSource(Source):
         return Partitions(
             [partial(task_blocks, task, in_turn) for task in tasks], most_rows=most_rows
         )
-
-    @property
-    def _is_fresh_read(self) -> bool:
-        """Whether the frame is nothing but some columns of a ``FreshReader``'s."""
-        expression = self.frame.expr
-        while type(expression).__name__ == "Projection":
-            expression = expression.frame
-        return isinstance(getattr(expression, "func", None), FreshReader)
 
     def _coded_reader(self, function: object, codable: Set[Label]) -> BlockReader | None:
         if not isinstance(function, BlockReader):
@@ -116,9 +123,8 @@ class DaskSource(Source):
         frame = self.select(columns)
         meta = _map_frame(dd.utils.make_meta(frame), function)
         is_small = pickled_size(function) <= INLINE_BYTES
-        if self._is_fresh_read:
-            graph, keys = frame_graph(frame)
-            parts, first = [graph[key].args[0] for key in keys], graph[keys[0]]
+        if reads := fresh_reads(frame):
+            parts, first = [task.args[0] for task in reads], reads[0]
             reader: Any = self._coded_reader(first.func, codable) or first.func
             if is_small:
                 mapped = _Mapped(reader, tuple(frame.columns), function)

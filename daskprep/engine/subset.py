@@ -57,6 +57,11 @@ def divide(data: Data, source: Source, choices: Sequence[Choice]) -> tuple[Data,
         chosen, table = np.concatenate(masks), np.asarray(data) if source.is_array else data
         return table.take(np.flatnonzero(chosen), 0), table.take(np.flatnonzero(~chosen), 0)
     graph, keys = frame_graph(source.select({*source.labels, choices[0].column}))
+    if len(keys) != len(choices):
+        raise ValueError(
+            "The data's partitions depend on which columns are read, as they do after "
+            "repartition(partition_size=...). Split before that step, or persist its result."
+        )
     tasks = [graph[key] for key in keys]
     if are_self_contained(tasks):
         side = partial(_from_tasks, source, tasks, choices)
