@@ -8,6 +8,7 @@ import click
 
 from .answers import Caret
 from .differences import BOTH_REFUSE, SAME, UNEXPLAINED, classify
+from .formulas import formula_questions_for
 from .questions import questions_for
 
 
@@ -21,7 +22,7 @@ def main(tables: int, first: int, rscript: str) -> None:
     causes: Counter[str] = Counter()
     with Caret(rscript) as caret:
         for seed in range(first, first + tables):
-            for question in questions_for(seed):
+            for question in (*questions_for(seed), *formula_questions_for(seed)):
                 found = classify(question, caret.ask)
                 verdict = found[0] if found[0] in (SAME, BOTH_REFUSE, UNEXPLAINED) else "documented"
                 by_call.setdefault(question.call, Counter())[verdict] += 1

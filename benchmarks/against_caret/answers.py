@@ -95,6 +95,12 @@ def _ask(question: Question) -> Answer:
             return {"combos": found.linear_combos, "remove": found.remove}
         case "classDist":
             return _transformed(dp.ClassDist(**options), train, question)
+        case "model.matrix":
+            return _transformed(dp.ModelMatrix(**options), train, question)
+        case "dummyVars":
+            return _transformed(dp.DummyVars(**options), train, question)
+        case "lm":
+            return dp.lm(data=train, **options).coef_.to_frame().T.to_dict("list")
     return _transformed(dp.PreProcess(**options), train, question)
 
 

@@ -1,5 +1,6 @@
 # Answers questions with caret: a line of JSON in, a line of JSON out.
 suppressPackageStartupMessages(library(caret))
+library(splines)
 
 numbers <- function(x) x[vapply(x, is.numeric, TRUE)]
 
@@ -26,6 +27,21 @@ ask <- list(
   classDist = function(x, y, new, options) {
     fit <- do.call(classDist, c(list(numbers(x), y), options))
     as.list(as.data.frame(predict(fit, numbers(new))))
+  },
+  model.matrix = function(x, y, new, options) {
+    train <- model.frame(as.formula(options$formula), cbind(x, y), na.action = na.pass)
+    terms <- delete.response(terms(train))
+    new <- model.frame(terms, new, na.action = na.pass, xlev = .getXlevels(terms, train))
+    contrasts <- if (length(options$contrasts)) lapply(options$contrasts, sprintf, fmt = "contr.%s")
+    as.list(as.data.frame(model.matrix(terms, new, contrasts)))
+  },
+  dummyVars = function(x, y, new, options) {
+    options$formula <- as.formula(options$formula)
+    fit <- do.call(dummyVars, c(options, list(data = cbind(x, y))))
+    as.list(as.data.frame(predict(fit, cbind(new, y = 0))))
+  },
+  lm = function(x, y, new, options) {
+    as.list(coef(lm(as.formula(options$formula), cbind(x, y))))
   }
 )
 

@@ -22,6 +22,7 @@ BOTH_REFUSE = "both refuse"
 UNEXPLAINED = "UNEXPLAINED"
 FILTERS = {"zv", "nzv", "conditionalX", "corr"}
 ONE_COLUMN_ERRORS = ("subscript out of bounds", "only one variable given", "a dimension is zero")
+ONE_LEVEL_ERROR = "contrasts can be applied only to factors with 2 or more levels"
 
 
 def _without(q: Question, labels: Sequence[str]) -> Question | None:
@@ -123,6 +124,25 @@ def _untie_outcome(q: Question) -> Question | None:
     return _with_values(q, (y + np.random.default_rng(q.seed).random(len(y)) / 2).to_frame())
 
 
+def _name_plainly(q: Question) -> Question | None:
+    plain = replace(q, options=q.options | {"sep": "", "levelsOnly": False})
+    names = ask_daskprep(_vary_constants(plain) or plain) if q.call == "dummyVars" else ()
+    return plain if any(":" in name or name.startswith("town") for name in names) else None
+
+
+def _fill_unused_columns(q: Question) -> Question | None:
+    if q.call != "lm":
+        return None
+    terms = " ".join(ask_daskprep(q))
+    return _with_values(q, q.table[[c for c in q.table if c not in terms]].ffill().bfill())
+
+
+def _vary_constants(q: Question) -> Question | None:
+    constant = _all_rows(q).loc[:, q.numbers.nunique() <= 1]
+    noise = np.random.default_rng(q.seed).random(constant.shape)
+    return _with_values(q, constant + noise) if "bs(" in q.options.get("formula", "") else None
+
+
 class Difference(NamedTuple):
     name: str
     avoid: Callable[[Question], Question | None]
@@ -144,6 +164,9 @@ DIFFERENCES = [
     Difference("classDist merges tied quantiles", _untie_outcome),
     Difference("tied neighbours go by row order", _break_ties),
     Difference("duplicate columns go by column order", _drop_duplicates),
+    Difference("dummyVars names text and interactions as it does factors", _name_plainly),
+    Difference("lm ignores gaps in a removed variable", _fill_unused_columns, only_for_caret=True),
+    Difference("bs refuses a constant column", _vary_constants),
 ]
 
 
@@ -163,6 +186,12 @@ def _evident(q: Question, ours: Answer, theirs: Answer) -> str | None:
         return SAME
     if "error" in ours and "error" in theirs:
         return BOTH_REFUSE
+    if "error" in ours and not theirs:
+        return "a formula that makes no columns is refused"
+    if "error" not in ours and theirs.get("error") == [ONE_LEVEL_ERROR]:
+        return "a factor may have one level"
+    if q.call == "dummyVars" and "'town' has a level not seen" in ours.get("error", [""])[0]:
+        return "dummyVars remembers the levels of text"
     is_plain_class_dist = q.call == "classDist" and not q.options.get("pca")
     if "error" in ours and is_plain_class_dist and _has_singular_class(q):
         return "a singular class is refused"
