@@ -337,3 +337,10 @@ def test_bad_options_are_refused_before_any_scan(options):
     with pytest.raises(ValueError, match=r"cutoff|freq_cut|Did you mean 'tip'"):
         dp.report(watched.frame, **options)
     assert watched.scans == 0
+
+
+def test_text_with_undecodable_bytes_is_described_however_many_values_it_has():
+    names = pd.Series([f"caf\udce9 {i}" for i in range(50_000)], dtype=object)
+    found = dp.report(names.to_frame("file"))
+    assert found.columns["file"].n_distinct == pytest.approx(50_000, rel=0.1)
+    assert rb"caf\udce9 0" in str(found).encode()
