@@ -14,7 +14,7 @@ from distributed import Client
 from benchmarks import generators, markdown
 from benchmarks.cluster import local_cluster
 from benchmarks.features import MAIN_JOB, Call, Feature, pre_process
-from benchmarks.job import Job, Peer, job_options, matches
+from benchmarks.job import FEWER_ROWS, Job, Peer, job_options, matches
 from benchmarks.jobs import JOBS, PEER_PACKAGES, diagnostics, main_job
 from benchmarks.markdown import ratio, seconds
 from benchmarks.tables import GAPS, TALL, WIDE, Files, Table
@@ -91,7 +91,7 @@ def time_doors(job: Job, names: list[str], client: Client, rounds: int) -> list[
 
 def every_feature() -> Iterator[Job]:
     for job in JOBS:
-        if job.in_memory or job is main_job.FEWER_ROWS:
+        if job.in_memory or job.name.endswith(FEWER_ROWS):
             continue  # the table of inputs covers these
         if peers := [peer for peer in job.peers if not peer.slow]:
             yield replace(job, peers=peers)

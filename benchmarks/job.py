@@ -18,6 +18,8 @@ from benchmarks.features import Apply, Feature
 from benchmarks.tables import DATA, Files, Table
 from benchmarks.timing import Contender
 
+FEWER_ROWS = ", fewer rows"
+
 
 @dataclass(frozen=True)
 class Peer:
@@ -59,6 +61,9 @@ class Job:
     def sized(self, options: argparse.Namespace) -> Job:
         table = self.table.scaled(options.scale)
         return replace(self, table=table.second_shape() if options.shape == "second" else table)
+
+    def with_fewer_rows(self, rows: int) -> Job:
+        return replace(self, name=self.name + FEWER_ROWS, table=replace(self.table, rows=rows))
 
     def miniature(self) -> Job:
         """To run first, so that no timing includes an import or a library's first call."""

@@ -93,6 +93,12 @@ NUMPY_UNIQUE = Peer("Polars + NumPy", lambda files: near_zero_columns(files.pola
 NUMPY_CORRELATION = Peer("Polars + NumPy", lambda files: correlate(files.polars()), goal=1.3)
 POLARS_MEDIANS = Peer("Polars", medians_with_polars, goal=None)
 MEDIANS = Call("quantiles", {"probs": 0.5})
+QUANTILES = Job(
+    "quantiles",
+    TALL,
+    Call("quantiles", {"probs": PROBS}),
+    [Peer("SciPy", lambda files: scipy.stats.quantile(files.numpy(), np.c_[PROBS]))],
+)
 
 JOBS = [
     Job("near_zero_var", TALL, Call("near_zero_var"), [NUMPY_UNIQUE]),
@@ -136,12 +142,8 @@ JOBS = [
         MEDIANS,
         [Peer("DuckDB", medians_with_duckdb, goal=3), POLARS_MEDIANS],
     ),
-    Job(
-        "quantiles",
-        replace(TALL, rows=500_000),
-        Call("quantiles", {"probs": PROBS}),
-        [Peer("SciPy", lambda files: scipy.stats.quantile(files.numpy(), np.c_[PROBS]))],
-    ),
+    QUANTILES,
+    QUANTILES.with_fewer_rows(500_000),
     Job(
         "report",
         replace(TALL, rows=500_000),

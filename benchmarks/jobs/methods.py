@@ -142,6 +142,12 @@ def there_and_back_with_sklearn(files: Files) -> np.ndarray:
 
 
 BAGGED_TREES = RandomForestRegressor(10, min_samples_leaf=7, n_jobs=-1, random_state=0)
+ICA = Job(
+    "ica",
+    Table(generators.mixtures, 2_000_000, 20),
+    pre_process("ica", transform=True),
+    [sklearn(FastICA(whiten_solver="eigh", random_state=0), check=same_components)],
+)
 
 JOBS = [
     Job(
@@ -221,13 +227,9 @@ JOBS = [
         pre_process("bagImpute", transform=True),
         [imputer(IterativeImputer(BAGGED_TREES, max_iter=1), slack=1.15)],
     ),
-    Job(
-        "ica",
-        # Few enough rows that both learn from all of them.
-        Table(generators.mixtures, 250_000, 20),
-        pre_process("ica", transform=True),
-        [sklearn(FastICA(whiten_solver="eigh", random_state=0), check=same_components)],
-    ),
+    ICA,
+    # Few enough that both learn from all of them.
+    ICA.with_fewer_rows(250_000),
     Job(
         "spatialSign",
         DENSE,

@@ -14,7 +14,7 @@ State = TypeVar("State")
 Part = TypeVar("Part")
 
 # A copy of one group is then small beside the block that it comes from.
-N_GROUPS = 8
+N_GROUPS = 4
 
 
 class Change(IntEnum):
@@ -32,6 +32,8 @@ class ColumnMap(Protocol):
     """A fitted step that maps columns one by one. Columns it leaves map to themselves."""
 
     def map(self, label: Label, values: Floats) -> Floats: ...
+
+    def apply(self, block: Block) -> Block: ...
 
     def affine(self, labels: Labels) -> tuple[Floats, Floats, Floats]:
         """Shift, divisor and offset of ``(x - shift) / divisor + offset``, if that is the map."""

@@ -119,7 +119,7 @@ class RowSample(CompleteRows[_Draw]):
     ) -> Sample | None:
         if not result.excluded.hold_for(self.guards):
             return None
-        columns = {label: result.rows[label] for label in self.columns}
+        rows = result.rows.select(self.columns)
         for column_map in maps:
-            columns = {label: column_map.map(label, values) for label, values in columns.items()}
-        return result._replace(rows=result.rows.with_columns(columns))
+            rows = column_map.apply(rows)
+        return result._replace(rows=rows)
