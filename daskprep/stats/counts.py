@@ -71,18 +71,27 @@ def add_counts(parts: Sequence[Counts]) -> Counts:
     if len(parts) == 1:
         return parts[0]
     values = np.concatenate([part.values for part in parts])
-    counts = np.concatenate([part.counts for part in parts])
+    counts = np.concatenate([part.counts for part in parts], dtype=np.int64)
     if values.dtype == object:
         # Not pandas' factorize, which in some versions ends a string at a NUL.
         totals: dict[object, int] = {}
         for value, count in zip(values.tolist(), counts.tolist(), strict=True):
             totals[value] = totals.get(value, 0) + count
         return Counts(np.fromiter(totals, object), np.fromiter(totals.values(), np.int64))
-    order = np.argsort(values)
-    distinct, lengths = runs(values[order])
-    return Counts(
-        distinct, np.add.reduceat(counts[order], np.cumsum(lengths) - lengths, dtype=np.int64)
-    )
+    # Sorting the values alone is far quicker than argsort, and where they are many most occur once.
+    repeated = np.flatnonzero(counts > 1)
+    return with_repeats(runs(np.sort(values)), Counts(values[repeated], counts[repeated] - 1))
+
+
+def with_repeats(found: Counts, more: Counts) -> Counts:
+    """Add further occurrences of values that are all among those found."""
+    if not len(more.values):
+        return found
+    if found.values.dtype == object:
+        return add_counts([found, more])
+    counts = found.counts.copy()
+    np.add.at(counts, found.values.searchsorted(more.values), more.counts)
+    return Counts(found.values, counts)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,14 @@ import numpy as np
 import pandas as pd
 
 from daskprep.stats.base import ColumnStatistic, Shuffled
-from daskprep.stats.counts import Counts, add_counts, count_values, present_values, runs
+from daskprep.stats.counts import (
+    Counts,
+    add_counts,
+    count_values,
+    present_values,
+    runs,
+    with_repeats,
+)
 from daskprep.stats.sketch import Sketch, keys_of
 from daskprep.table import Block, Column, Floats, Label
 from daskprep.table.columns import is_missing
@@ -197,13 +204,8 @@ class ExactFrequencies(Shuffled[dict[Label, Frequency]]):
     def gather(self, pieces: Sequence[_Piece]) -> dict[Label, Frequency]:
         label = pieces[0].label
         filled = [piece.values for piece in pieces if len(piece.values)] or [pieces[0].values]
-        values, counts = count_values(np.concatenate(filled), label)
-        extra = add_counts([piece.repeated for piece in pieces])
-        if len(extra.values) and values.dtype == object:
-            counts = add_counts([Counts(values, counts), extra]).counts
-        elif len(extra.values):
-            counts = counts.copy()
-            np.add.at(counts, values.searchsorted(extra.values), extra.counts)
+        found = count_values(np.concatenate(filled), label)
+        values, counts = with_repeats(found, add_counts([piece.repeated for piece in pieces]))
         return {label: Frequency(*_top_two(counts), len(values), self.n_rows)}
 
     def merge(self, states: Sequence[dict[Label, Frequency]]) -> dict[Label, Frequency]:

@@ -9,15 +9,12 @@ from operator import or_
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 
 from daskprep.limits import check_matrix_columns
 from daskprep.stats.base import ColumnMap, Statistic, positions
 from daskprep.stats.complete import Exclusions
+from daskprep.stats.householder import absorb
 from daskprep.table import Block, Floats, Mask
-
-# Householder steps sweep a tile many times, so it should fit the second-level cache.
-TILE_CELLS = 100_000
 
 
 class Factor(NamedTuple):
@@ -32,14 +29,6 @@ class Factor(NamedTuple):
     nonzero: Mask
     """Whether it has a value other than zero in an *incomplete* row."""
     infinite: Mask
-
-
-def _absorb(r: Floats, rows: Floats, triangular: bool = False) -> Floats:
-    """The factor of ``r`` stacked on ``rows``. Both are overwritten."""
-    if not rows.size:
-        return r
-    panel = min(len(r), 32, max(4, len(r) // 12))
-    return lapack.dtpqrt(len(r) if triangular else 0, panel, r, rows, 1, 1)[0]
 
 
 @dataclass(frozen=True)
@@ -67,13 +56,13 @@ class TallQR(Statistic[Factor]):
     def extend(self, state: Factor, block: Block) -> Factor:
         r, depth, n_rows, n_complete, excluded, gaps, nonzero, infinite = state
         complete = block.complete(self.columns)
-        for rows, tile in block.tiles(self.columns, TILE_CELLS):
+        for rows, tile in block.tiles(self.columns):
             if not complete[rows].all():
                 left_out = tile.compress(~complete[rows], axis=1)
                 gaps += np.isnan(left_out).sum(axis=1)
                 nonzero |= (np.abs(left_out) > 0).any(axis=1)
                 tile = tile.compress(complete[rows], axis=1)
-            r = _absorb(r, tile.T)
+            r = absorb(r, tile.T)
         if not np.isfinite(r.sum()):
             infinite |= [np.isinf(block.numbers(c)[complete]).any() for c in self.columns]
         n_rows, n_complete = n_rows + block.n_rows, n_complete + int(complete.sum())
@@ -85,7 +74,7 @@ class TallQR(Statistic[Factor]):
             *states, strict=True
         )
         r = reduce(
-            lambda r, more: _absorb(r, more.copy("F"), triangular=True),
+            lambda r, more: absorb(r, more.copy("F"), triangular=True),
             factors[1:],
             factors[0].copy("F"),
         )
