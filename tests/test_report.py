@@ -13,7 +13,7 @@ from rich.console import Console
 
 import daskprep as dp
 from daskprep.recipe_file import read_recipe
-from daskprep.stats import quantiles
+from daskprep.stats.ranks import Summary
 from tests.helpers import LAYOUTS, Watched, collect, shuffled_cuts
 
 AWKWARD = [
@@ -148,12 +148,11 @@ def test_two_scans_suffice_and_estimates_are_marked(tall):
 
 
 def test_a_missed_median_is_left_out_rather_than_scanned_for(tall, monkeypatch):
-    monkeypatch.setattr(quantiles, "MARGIN", 0)
-    drifting = pd.DataFrame({f"x{i}": tall.x + np.linspace(0, i, len(tall)) for i in range(1, 6)})
-    watched = Watched(drifting, 30)
+    monkeypatch.setattr(Summary, "brackets", lambda *_: np.array([[2.0, 3.0]]))
+    watched = Watched(tall[["x"]].sort_values("x"))
     found = dp.report(watched.frame)
     assert watched.scans == 2
-    assert found.columns["x1"].median is None
+    assert found.columns["x"].median is None
     assert "Medians are left out" in str(found)
 
 

@@ -108,7 +108,8 @@ def comoments_of(tile: Floats) -> tuple[Comoments, np.ndarray]:
     n_columns, n_rows = tile.shape
     anchor = anchors(tile)[:, None]
     tile -= anchor
-    sums = tile @ np.ones((n_rows, 1))
+    # Not the @ operator, which holds the GIL when the result is small.
+    sums = np.dot(tile, np.ones((n_rows, 1)))
     has_gaps = np.isnan(sums[:, 0])
     slots = _slots(has_gaps)
     n = np.full((n_columns, 1 + has_gaps.sum()), float(n_rows))
@@ -117,10 +118,10 @@ def comoments_of(tile: Floats) -> tuple[Comoments, np.ndarray]:
         for slot, row in enumerate(np.flatnonzero(has_gaps), start=1):
             gaps = np.flatnonzero(np.isnan(tile[row]))
             tile[row, gaps] = present[slot, gaps] = 0
-        shared = present @ present.T
-        n, sums = shared[slots], tile @ present.T
+        shared = np.dot(present, present.T)
+        n, sums = shared[slots], np.dot(tile, present.T)
         products = Triangle.gram(tile)
-        squares = np.square(tile, out=tile) @ present.T
+        squares = np.dot(np.square(tile, out=tile), present.T)
     else:
         products = Triangle.gram(tile)
         squares = products.diagonal()[:, None]

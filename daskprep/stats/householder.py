@@ -29,6 +29,11 @@ def _routine() -> tuple[Callable[..., None], Any]:
     return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 12)(address), integer
 
 
+def _pointer(argument: Floats | int) -> Any:
+    _, integer = _routine()
+    return argument.ctypes if isinstance(argument, np.ndarray) else ctypes.byref(integer(argument))
+
+
 def absorb(r: Floats, rows: Floats, triangular: bool = False) -> Floats:
     """The upper triangular factor of ``r`` stacked on ``rows``. Both may be overwritten."""
     r, rows = (np.require(matrix, np.float64, ["F", "W", "A"]) for matrix in (r, rows))
@@ -36,7 +41,7 @@ def absorb(r: Floats, rows: Floats, triangular: bool = False) -> Floats:
     assert r.shape == (width, width) and (n_rows == width or not triangular)
     if not rows.size:
         return r
-    routine, integer = _routine()
+    routine, _ = _routine()
     panel = min(width, 32, max(4, width // 12))
     reflectors, work = np.empty((2, panel * width))
     length = n_rows if triangular else max(CELLS_AT_ONCE // width, FEWEST_ROWS)
@@ -44,10 +49,5 @@ def absorb(r: Floats, rows: Floats, triangular: bool = False) -> Floats:
         some = rows[start : start + length]
         shape = (len(some), width, width if triangular else 0, panel)
         arguments = (*shape, r, width, some, n_rows, reflectors, panel, work, 0)
-        routine(
-            *(
-                a.ctypes if isinstance(a, np.ndarray) else ctypes.byref(integer(a))
-                for a in arguments
-            )
-        )
+        routine(*map(_pointer, arguments))
     return r

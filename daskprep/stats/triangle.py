@@ -33,7 +33,7 @@ class Triangle:
         for rows in _runs(len(tile)):
             slab, own = np.empty((rows.stop - rows.start, rows.stop)), tile[rows]
             np.matmul(own, tile[: rows.start].T, out=slab[:, : rows.start])
-            slab[:, rows.start :] = own @ own.T
+            slab[:, rows.start :] = np.dot(own, own.T)  # @ would hold the GIL for few columns
             slabs.append(slab)
         return cls(slabs)
 

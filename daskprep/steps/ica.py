@@ -89,7 +89,7 @@ def _sums(unmixing: Floats, tile: Floats) -> tuple[Floats, Floats]:
     """Over the tile's rows: each score's tanh times the columns, and the slope of that tanh."""
     scores = unmixing @ tile
     np.tanh(scores, out=scores)
-    return scores @ tile.T, tile.shape[1] - np.vecdot(scores, scores)[:, None]
+    return np.dot(scores, tile.T), tile.shape[1] - np.vecdot(scores, scores)[:, None]
 
 
 def _orthogonal(matrix: Floats) -> Floats:
