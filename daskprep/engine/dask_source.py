@@ -18,6 +18,7 @@ from daskprep.engine.settings import dtypes_as_given
 from daskprep.engine.source import (
     INLINE_BYTES,
     Data,
+    Mapper,
     Partitions,
     Source,
     blocks_of,
@@ -106,13 +107,8 @@ class DaskSource(Source):
         text = {c for c in empty.labels if isinstance(empty.dtype(c), pd.StringDtype)}
         return function.coded(text) if text else None
 
-    def map(
-        self,
-        function: Callable[[Block], Block],
-        columns: Set[Label],
-        codable: Set[Label] = frozenset(),
-        allow_parallel: bool = True,
-    ) -> Data:
+    def map(self, mapper: Mapper, allow_parallel: bool) -> Data:
+        function, columns, codable, narrow = mapper
         # Dask answers a selection by merging Parquet files, in time that grows with the square of
         # their number. With many, it is quicker to read a few columns too many.
         # Of other frames not even the number is asked: after set_index that would read the data.
@@ -127,7 +123,7 @@ class DaskSource(Source):
             parts, first = [task.args[0] for task in reads], reads[0]
             reader: Any = self._coded_reader(first.func, codable) or first.func
             if is_small:
-                mapped = _Mapped(reader, tuple(frame.columns), function)
+                mapped = _Mapped(reader, tuple(frame.columns), function, narrow)
                 return _from_reader(mapped, parts, meta, frame.divisions)
             frame = _from_reader(reader, parts, dd.utils.make_meta(frame), frame.divisions)
         shipped = function if is_small else dask.delayed(function, traverse=False)
@@ -153,19 +149,26 @@ class _Mapped(FreshReader):
     reader: FreshReader
     inputs: Labels
     function: Callable[[Block], Block]
+    narrow: Callable[[Set[Label]], Mapper] | None
 
     def whole(self, part: Any, columns: Sequence[Label]) -> Block:
-        return self._apply(columns, self.reader.whole(part, self.inputs))
+        apply, inputs = self._plan(columns)
+        return apply(self.reader.whole(part, inputs))
 
     def blocks(self, part: Any, columns: Sequence[Label]) -> Iterator[Block]:
-        return map(partial(self._apply, columns), self.reader.blocks(part, self.inputs))
+        apply, inputs = self._plan(columns)
+        return map(apply, self.reader.blocks(part, inputs))
 
     def most_rows(self, part: Any) -> int | None:
         return self.reader.most_rows(part)
 
-    @np.errstate(all="ignore")
-    def _apply(self, columns: Sequence[Label], block: Block) -> Block:
-        return self.function(block).select(columns)
+    def _plan(self, columns: Sequence[Label]) -> tuple[Callable[[Block], Block], Labels]:
+        """Dask passes down the columns that are selected later, so the rest need not be read."""
+        function, inputs = self.function, self.inputs
+        if self.narrow:
+            function, needed, *_ = self.narrow(set(columns))
+            inputs = tuple(label for label in inputs if label in needed)
+        return np.errstate(all="ignore")(lambda block: function(block).select(columns)), inputs
 
 
 @np.errstate(all="ignore")

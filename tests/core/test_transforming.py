@@ -6,6 +6,7 @@ import dask
 import dask.array as da
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 from sklearn.base import clone
 
@@ -54,6 +55,8 @@ def test_threads_and_files_give_what_partitions_give(estimator, long, files):
     lazy = fit.transform(dp.read(files))
     assert_close(lazy, threaded, 1e-6)
     assert lazy.compute().dtypes.equals(lazy.dtypes)
+    for label in threaded:
+        assert_close(lazy[[label]], threaded[[label]], 1e-6)
     assert_close(fit.set_params(allow_parallel=False).fit_transform(long, "y"), threaded, 1e-6)
 
 
@@ -89,6 +92,20 @@ def test_transformed_files_are_an_ordinary_dask_frame(long, files):
     assert lazy[["a", "a"]].compute().shape == (N_ROWS, 2)
     assert_close(dp.correlation(lazy), expected.corr(numeric_only=True))
     assert_close(fit.inverse_transform(lazy), long.astype({"n": float}))
+
+
+def test_columns_selected_after_a_transform_are_the_only_ones_read(long, files, monkeypatch):
+    steps = [dp.Derive({"ab": "a * b"}), dp.DummyVars(), dp.PreProcess()]
+    lazy, read = dp.Recipe(steps).fit(long).transform(dp.read(files)), set()
+    read_row_groups = pq.ParquetFile.read_row_groups
+
+    def spy(file, groups, columns, **options):
+        read.update(columns)
+        return read_row_groups(file, groups, columns, **options)
+
+    monkeypatch.setattr(pq.ParquetFile, "read_row_groups", spy)
+    assert lazy[["ab", "town.Ayr"]].compute().shape == (N_ROWS, 2)
+    assert read == {"a", "b", "town"}
 
 
 def test_columns_that_start_equal_do_not_share_memory(files):
