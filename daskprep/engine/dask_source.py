@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence, Set
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -18,16 +17,14 @@ from daskprep.engine.settings import dtypes_as_given
 from daskprep.engine.source import (
     INLINE_BYTES,
     Data,
-    Mapper,
     Partitions,
     Source,
     blocks_of,
     frame_graph,
     pickled_size,
 )
-from daskprep.table import Block, BlockReader, Label, Labels, Schema, from_frame
+from daskprep.table import Block, BlockReader, Label, Schema, from_frame
 from daskprep.table.frames import map_frame
-from daskprep.table.reader import FreshReader
 
 MANY_PARTITIONS = 500
 
@@ -36,12 +33,12 @@ def are_self_contained(tasks: Sequence[Any]) -> bool:
     return all(isinstance(task, Task) and not task.dependencies for task in tasks)
 
 
-def fresh_reads(frame: dd.DataFrame) -> list[Task]:
-    """A task for each partition, if the frame is nothing but some columns of a ``FreshReader``."""
+def plain_reads(frame: dd.DataFrame) -> list[Task]:
+    """A task for each partition, if the frame is nothing but some columns of a ``BlockReader``."""
     expression, columns = frame.expr, frame.columns.tolist()
     while type(expression).__name__ == "Projection":
         expression = expression.frame
-    if not isinstance(getattr(expression, "func", None), FreshReader):
+    if not isinstance(getattr(expression, "func", None), BlockReader):
         return []
     # Not the frame's own graph, where a change of column order is fused with the read.
     graph = expression.__dask_graph__()
@@ -83,7 +80,7 @@ class DaskSource(Source):
         self, columns: Set[Label], codable: Set[Label] = frozenset(), in_turn: bool = False
     ) -> Partitions:
         frame = self.select(columns)
-        if not (tasks := fresh_reads(frame)):
+        if not (tasks := plain_reads(frame)):
             graph, keys = frame_graph(frame)
             tasks = [graph[key] for key in keys]
             if not are_self_contained(tasks):
@@ -107,8 +104,25 @@ class DaskSource(Source):
         text = {c for c in empty.labels if isinstance(empty.dtype(c), pd.StringDtype)}
         return function.coded(text) if text else None
 
-    def map(self, mapper: Mapper, allow_parallel: bool) -> Data:
-        function, columns, codable, narrow = mapper
+    def _coded(self, frame: dd.DataFrame, codable: Set[Label]) -> dd.DataFrame:
+        """The same rows, from a reader that codes text if there is one."""
+        tasks = plain_reads(frame) if codable else []
+        reader = self._coded_reader(tasks[0].func, codable) if tasks else None
+        # Dask pairs the rows of two reads by their index, which only with divisions is sure to be
+        # unique and in order. Otherwise result.assign(y=data.y) could match the wrong rows.
+        if reader is None or not frame.known_divisions:
+            return frame
+        parts, meta = [task.args[0] for task in tasks], dd.utils.make_meta(frame)
+        with dtypes_as_given():
+            return dd.from_map(reader, parts, meta=meta, divisions=frame.divisions, label="read")
+
+    def map(
+        self,
+        function: Callable[[Block], Block],
+        columns: Set[Label],
+        codable: Set[Label] = frozenset(),
+        allow_parallel: bool = True,
+    ) -> Data:
         # Dask answers a selection by merging Parquet files, in time that grows with the square of
         # their number. With many, it is quicker to read a few columns too many.
         # Of other frames not even the number is asked: after set_index that would read the data.
@@ -116,16 +130,9 @@ class DaskSource(Source):
         is_many = is_parquet and self.frame.npartitions > MANY_PARTITIONS
         if is_many and 2 * len(columns) > len(self.labels):
             columns = set(self.labels)
-        frame = self.select(columns)
+        frame = self._coded(self.select(columns), codable)
         meta = _map_frame(dd.utils.make_meta(frame), function)
         is_small = pickled_size(function) <= INLINE_BYTES
-        if reads := fresh_reads(frame):
-            parts, first = [task.args[0] for task in reads], reads[0]
-            reader: Any = self._coded_reader(first.func, codable) or first.func
-            if is_small:
-                mapped = _Mapped(reader, tuple(frame.columns), function, narrow)
-                return _from_reader(mapped, parts, meta, frame.divisions)
-            frame = _from_reader(reader, parts, dd.utils.make_meta(frame), frame.divisions)
         shipped = function if is_small else dask.delayed(function, traverse=False)
         return frame.map_partitions(_map_frame, shipped, meta=meta, enforce_metadata=False)
 
@@ -133,42 +140,6 @@ class DaskSource(Source):
         assert self._row_chunks is not None
         is_known = not np.isnan(self._row_chunks).any()
         return frame.to_dask_array(lengths=self._row_chunks if is_known else None)
-
-
-def _from_reader(
-    reader: BlockReader, parts: list[Any], meta: pd.DataFrame, divisions: Any
-) -> dd.DataFrame:
-    with dtypes_as_given():
-        return dd.from_map(reader, parts, meta=meta, divisions=divisions, label="transform")
-
-
-@dataclass(frozen=True)
-class _Mapped(FreshReader):
-    """Reads and transforms in one call, so that the rows between them never become a frame."""
-
-    reader: FreshReader
-    inputs: Labels
-    function: Callable[[Block], Block]
-    narrow: Callable[[Set[Label]], Mapper] | None
-
-    def whole(self, part: Any, columns: Sequence[Label]) -> Block:
-        apply, inputs = self._plan(columns)
-        return apply(self.reader.whole(part, inputs))
-
-    def blocks(self, part: Any, columns: Sequence[Label]) -> Iterator[Block]:
-        apply, inputs = self._plan(columns)
-        return map(apply, self.reader.blocks(part, inputs))
-
-    def most_rows(self, part: Any) -> int | None:
-        return self.reader.most_rows(part)
-
-    def _plan(self, columns: Sequence[Label]) -> tuple[Callable[[Block], Block], Labels]:
-        """Dask passes down the columns that are selected later, so the rest need not be read."""
-        function, inputs = self.function, self.inputs
-        if self.narrow:
-            function, needed, *_ = self.narrow(set(columns))
-            inputs = tuple(label for label in inputs if label in needed)
-        return np.errstate(all="ignore")(lambda block: function(block).select(columns)), inputs
 
 
 @np.errstate(all="ignore")

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import operator
 import sys
 import threading
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
@@ -26,6 +27,7 @@ from threadpoolctl import ThreadpoolController
 from daskprep.engine.progress import progress_bar
 from daskprep.engine.source import Graph, frame_graph
 from daskprep.engine.workers import check_workers
+from daskprep.table.threads import Threads
 
 T = TypeVar("T")
 
@@ -85,19 +87,36 @@ class Executor:
             if not bar.disable:
                 watched = set(milestones)
                 stack.enter_context(Callback(posttask=lambda k, *_: bar.update(k in watched)))
-            # Tasks already fill the cores; BLAS threads on top of them only contend. The limit is
-            # process-wide, so of scans that overlap only one may set it and put it back.
-            if _limiting_blas.acquire(blocking=False):
-                stack.callback(_limiting_blas.release)
-                stack.enter_context(_blas().limit(limits=1))
+            stack.enter_context(_one_blas_thread())
             if not self.allow_parallel:
                 return dask.get(graph, key)
-            if self.in_memory and dask.config.get("pool", None):
-                # The user's pool may be of processes, or be full of tasks that wait for this one.
+            if self.in_memory:
+                # Dask's pool may be of processes, be full of tasks that wait for this one, or have
+                # lost its threads in a fork.
                 pool = stack.enter_context(ThreadPoolExecutor(n_local_threads()))
                 return dask.threaded.get(graph, key, pool=pool)
-            get = None if self.in_memory else _chosen_scheduler()
-            return (get or dask.threaded.get)(graph, key)
+            return (_chosen_scheduler() or dask.threaded.get)(graph, key)
+
+
+def local_threads() -> Threads:
+    """For work on data that is already in this process."""
+    return Threads(n_local_threads(), _call_at_once)
+
+
+def _call_at_once(calls: Sequence[Callable[[], T]]) -> list[T]:
+    with _one_blas_thread(), ThreadPoolExecutor(len(calls)) as pool:
+        return list(pool.map(operator.call, calls))
+
+
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    """Tasks already fill the cores; BLAS threads on top of them only contend."""
+    with ExitStack() as stack:
+        # The limit is process-wide, so of scans that overlap only one may set it and put it back.
+        if _limiting_blas.acquire(blocking=False):
+            stack.callback(_limiting_blas.release)
+            stack.enter_context(_blas().limit(limits=1))
+        yield
 
 
 @cache

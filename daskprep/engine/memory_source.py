@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Set
+from collections.abc import Callable, Set
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from daskprep.engine.local import local_threads
-from daskprep.engine.source import Data, Mapper, Partitions, Source
+from daskprep.engine.execute import local_threads
+from daskprep.engine.source import Data, Partitions, Source
 from daskprep.table import Block, Column, Label, Schema, from_frame, to_frame
 from daskprep.table.frames import map_frame
 from daskprep.table.threads import using
@@ -44,12 +44,18 @@ class MemorySource(Source):
         slices = map(slice, self._edges, self._edges[1:])
         return Partitions([partial(iter, [block.take(rows)]) for rows in slices], in_memory=True)
 
-    def map(self, mapper: Mapper, allow_parallel: bool) -> Data:
+    def map(
+        self,
+        function: Callable[[Block], Block],
+        columns: Set[Label],
+        codable: Set[Label] = frozenset(),
+        allow_parallel: bool = True,
+    ) -> Data:
         is_long = allow_parallel and self.block.n_rows >= WORTH_THREADS
         with np.errstate(all="ignore"), using(local_threads() if is_long else None):
             if self.is_array:
-                return to_frame(mapper.function(self.block), self.block)
-            return map_frame(self._table, self.block, mapper.function)
+                return to_frame(function(self.block), self.block)
+            return map_frame(self._table, self.block, function)
 
     def to_array(self, frame: Data) -> Data:
         array = frame.to_numpy()

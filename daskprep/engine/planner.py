@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from daskprep.engine.execute import local_threads
 from daskprep.engine.job import Tap
-from daskprep.engine.local import local_threads
 from daskprep.engine.scan import Scanner
 from daskprep.engine.step import Step, Transform, as_transforms
 from daskprep.stats.base import Change, Statistic

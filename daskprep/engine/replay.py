@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence, Set
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
@@ -11,7 +11,7 @@ import pandas as pd
 
 from daskprep.engine.chain import Chain
 from daskprep.engine.planner import Learned
-from daskprep.engine.source import Data, Mapper, Source
+from daskprep.engine.source import Data, Source
 from daskprep.engine.step import Transform
 from daskprep.saveable import Saveable
 from daskprep.table import Block, Label, Labels
@@ -79,30 +79,14 @@ class Replay(Saveable):
         if self.is_by_position(source):
             warn("Columns are matched by position: only one of fit and transform had names.")
             function = partial(Replay._forward, self, (), self.inputs)
-            return source.map(Mapper(function, set(source.labels)), allow_parallel)
+            return source.map(function, set(source.labels), allow_parallel=allow_parallel)
         needed = self._chain.inputs.difference(self.optional)
         _check_present([label for label in self.inputs if label in needed], source, "in fit")
         is_exclusive = any(transform.exclusive for transform in self.transforms)
         unknown = () if is_exclusive else _others(source.labels, self.inputs)
-        return source.map(self._mapper(unknown), allow_parallel)
-
-    def _mapper(self, unknown: Labels) -> Mapper:
-        return Mapper(
-            partial(Replay._forward, self, unknown, None),
-            self._chain.inputs.union(unknown),
-            self._chain.codable(self.outputs),
-            partial(Replay._narrow, self, unknown),
-        )
-
-    def _narrow(self, unknown: Labels, wanted: Set[Label]) -> Mapper:
-        outputs, float32, unknown = (
-            tuple(label for label in labels if label in wanted)
-            for labels in (self.outputs, self.float32, unknown)
-        )
-        is_all = outputs == self.outputs
-        return (self if is_all else replace(self, outputs=outputs, float32=float32))._mapper(
-            unknown
-        )
+        function = partial(Replay._forward, self, unknown, None)
+        columns, codable = self._chain.inputs.union(unknown), self._chain.codable(self.outputs)
+        return source.map(function, columns, codable, allow_parallel)
 
     def _forward(self, unknown: Labels, relabel: Labels | None, block: Block) -> Block:
         block = _relabelled(block, relabel)
@@ -133,7 +117,7 @@ class Replay(Saveable):
         if not by_position:
             _check_present(_others(self.outputs, self.optional), source, "output by transform")
         function = partial(Replay._backward, self, self.outputs if by_position else None)
-        return source.map(Mapper(function, set(source.labels)), allow_parallel)
+        return source.map(function, set(source.labels), allow_parallel=allow_parallel)
 
     def _backward(self, relabel: Labels | None, block: Block) -> Block:
         block = _relabelled(block, relabel)

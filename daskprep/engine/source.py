@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass, field
 from pickle import PickleBuffer
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import cloudpickle
 import dask.dataframe as dd
@@ -61,16 +61,6 @@ def pickled_size(value: object) -> int:
     return len(rest) + sum(memoryview(array).nbytes for array in arrays)
 
 
-class Mapper(NamedTuple):
-    """A function from a block to a block with the same rows, and what it must be given."""
-
-    function: Callable[[Block], Block]
-    inputs: Set[Label]
-    codable: Set[Label] = frozenset()
-    narrow: Callable[[Set[Label]], Mapper] | None = None
-    """Makes one for just some of the outputs, which may need fewer inputs."""
-
-
 class Source(ABC):
     """A table to scan or to map over."""
 
@@ -102,7 +92,13 @@ class Source(ABC):
         """
 
     @abstractmethod
-    def map(self, mapper: Mapper, allow_parallel: bool) -> Data:
+    def map(
+        self,
+        function: Callable[[Block], Block],
+        columns: Set[Label],
+        codable: Set[Label] = frozenset(),
+        allow_parallel: bool = True,
+    ) -> Data:
         """A frame of the function's blocks, lazy if the input is."""
 
     @abstractmethod

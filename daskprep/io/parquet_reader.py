@@ -15,9 +15,8 @@ from daskprep.io.fields import TEXT, Field, as_codes
 from daskprep.io.footers import naming_errors, open_parquet
 from daskprep.io.parts import PARTITION_BYTES, Part, Piece
 from daskprep.io.paths import is_local
-from daskprep.table import Block, Column, Label
+from daskprep.table import Block, BlockReader, Column, Label, to_frame
 from daskprep.table.columns import concatenate
-from daskprep.table.reader import FreshReader
 from daskprep.wording import plain
 
 FLOATS = Field(pa.float64(), np.dtype(np.float64))
@@ -47,7 +46,7 @@ class _OnDemand(Mapping[Label, Column]):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ParquetReader(FreshReader):
+class ParquetReader(BlockReader):
     """Every task carries this, so it lists only what is unusual about the columns."""
 
     filesystem: Any
@@ -78,12 +77,15 @@ class ParquetReader(FreshReader):
         stream = piece.n_bytes > PARTITION_BYTES
         return open_parquet(self.filesystem, piece.path, stream, self.coded_names)
 
+    def __call__(self, part: Part, columns: Sequence[Label]) -> pd.DataFrame:
+        return to_frame(self._whole(part, columns), is_fresh=True)
+
     def most_rows(self, part: Part) -> int:
         return sum(len(piece.rows) for piece in part.pieces)
 
     def blocks(self, part: Part, columns: Sequence[Label]) -> Iterator[Block]:
         if sum(piece.n_bytes for piece in part.pieces) <= PARTITION_BYTES:
-            yield self.whole(part, columns)
+            yield self._whole(part, columns)
             return
         for piece in part.pieces:
             with self._open(piece) as parquet:
@@ -111,7 +113,7 @@ class ParquetReader(FreshReader):
         with open_parquet(self.filesystem, piece.path, True, self.coded_names) as file:
             yield Block(_OnDemand(columns, read), len(piece.rows))
 
-    def whole(self, part: Part, columns: Sequence[Label]) -> Block:
+    def _whole(self, part: Part, columns: Sequence[Label]) -> Block:
         tables = []
         for piece in part.pieces:
             with self._open(piece) as file:

@@ -10,7 +10,6 @@ import pandas as pd
 
 from daskprep.table.block import Block
 from daskprep.table.columns import Label
-from daskprep.table.frames import to_frame
 
 
 class BlockReader(ABC):
@@ -37,13 +36,3 @@ class BlockReader(ABC):
     def coded(self, labels: Set[Label]) -> Self:
         """A reader that may hand over these text columns as categoricals, where that is quicker."""
         return self
-
-
-class FreshReader(BlockReader):
-    """One whose arrays nothing else holds, so that a frame can take them over."""
-
-    @abstractmethod
-    def whole(self, part: Any, columns: Sequence[Label]) -> Block: ...
-
-    def __call__(self, part: Any, columns: Sequence[Label]) -> pd.DataFrame:
-        return to_frame(self.whole(part, columns), is_fresh=True)

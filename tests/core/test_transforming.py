@@ -1,12 +1,13 @@
-"""The two quick ways through a transform: a long frame on threads, and files without pandas."""
+"""Transforming a long frame on threads, and the frames of files."""
 
+import multiprocessing
 import threading
 
 import dask
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
-import pyarrow.parquet as pq
 import pytest
 from sklearn.base import clone
 
@@ -55,8 +56,6 @@ def test_threads_and_files_give_what_partitions_give(estimator, long, files):
     lazy = fit.transform(dp.read(files))
     assert_close(lazy, threaded, 1e-6)
     assert lazy.compute().dtypes.equals(lazy.dtypes)
-    for label in threaded:
-        assert_close(lazy[[label]], threaded[[label]], 1e-6)
     assert_close(fit.set_params(allow_parallel=False).fit_transform(long, "y"), threaded, 1e-6)
 
 
@@ -73,6 +72,18 @@ def test_a_long_frame_uses_threads_only_if_allowed(long, monkeypatch, allow_para
     with dask.config.set(num_workers=2):
         fit.transform(frame)
     assert (seen != {threading.current_thread()}) == allow_parallel
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_fits_and_transforms_after_its_parent_has(long):
+    def work():
+        dp.PreProcess("pca").fit_transform(pd.concat([long] * 6))
+
+    work()
+    child = multiprocessing.get_context("fork").Process(target=work, daemon=True)
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
 
 
 def test_an_error_on_a_thread_reaches_the_caller(long):
@@ -94,18 +105,23 @@ def test_transformed_files_are_an_ordinary_dask_frame(long, files):
     assert_close(fit.inverse_transform(lazy), long.astype({"n": float}))
 
 
-def test_columns_selected_after_a_transform_are_the_only_ones_read(long, files, monkeypatch):
-    steps = [dp.Derive({"ab": "a * b"}), dp.DummyVars(), dp.PreProcess()]
-    lazy, read = dp.Recipe(steps).fit(long).transform(dp.read(files)), set()
-    read_row_groups = pq.ParquetFile.read_row_groups
+@pytest.mark.parametrize("estimator", [dp.PreProcess({"scale": ["a"]}), dp.DummyVars()], ids=repr)
+@pytest.mark.parametrize("stored_index", [True, False])
+def test_a_result_lines_up_with_the_frame_it_came_from(estimator, stored_index, tmp_path):
+    table = pd.DataFrame({"a": np.arange(900.0), "id": range(900), "town": ["Ayr", "Cork"] * 450})
+    restarting = dd.from_pandas(table, 3).reset_index(drop=True)
+    restarting.to_parquet(tmp_path, write_index=stored_index)
+    data = dp.read(tmp_path)
+    result = clone(estimator).fit_transform(data)
+    paired = result.assign(raw=data.id).compute()
+    assert paired.id.tolist() == paired.raw.tolist() == list(range(900))
+    assert result[data.id < 400].id.compute().tolist() == list(range(400))
 
-    def spy(file, groups, columns, **options):
-        read.update(columns)
-        return read_row_groups(file, groups, columns, **options)
 
-    monkeypatch.setattr(pq.ParquetFile, "read_row_groups", spy)
-    assert lazy[["ab", "town.Ayr"]].compute().shape == (N_ROWS, 2)
-    assert read == {"a", "b", "town"}
+def test_a_result_can_be_grouped_by_a_column_of_its_input(long, files):
+    data = dp.read(files)
+    means = dp.PreProcess("center").fit_transform(data).a.groupby(data.town).mean().compute()
+    assert means["Ayr"] == pytest.approx(long.a[long.town == "Ayr"].mean() - long.a.mean())
 
 
 def test_columns_that_start_equal_do_not_share_memory(files):
