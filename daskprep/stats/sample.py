@@ -65,8 +65,7 @@ class RowSample(CompleteRows[_Draw]):
             rows, keys = rows[chosen], keys[chosen]
         if len(rows) > self.size:
             return _Draw(None, None, n_eligible, excluded)
-        taken = block.select(self.columns)
-        taken = taken.take(rows) if len(rows) < block.n_rows else taken
+        taken = block.select(self.columns).take(rows)
         columns = {
             label: taken.numbers(label)
             if kind_of(taken.dtype(label)) in NUMBER_LIKE
