@@ -23,7 +23,7 @@ from sklearn.preprocessing import StandardScaler
 import daskprep as dp
 from benchmarks.answers import close, close_but_for_divisor, equal
 from benchmarks.features import MAIN_JOB, Apply, fresh_path, pre_process
-from benchmarks.job import Job, Peer
+from benchmarks.job import FEWER_ROWS, Job, Peer
 from benchmarks.jobs.diagnostics import correlate, is_near_zero, near_zero_columns
 from benchmarks.tables import SMALL, TALL, Files
 from benchmarks.timing import SelfTimed
@@ -123,10 +123,9 @@ CARET = Peer(
 )
 POLARS_MOMENTS = Peer("Polars", moments_with_polars, same_moments, goal=None)
 
-FEWER_ROWS = Job("main job, fewer rows", SHORT, MAIN_JOB, [CARET, replace(NUMPY, goal=None)])
 JOBS = [
     Job("main job", TALL, MAIN_JOB, [NUMPY, DASK_ML]),
-    FEWER_ROWS,
+    Job("main job" + FEWER_ROWS, SHORT, MAIN_JOB, [CARET, replace(NUMPY, goal=None)]),
     Job(
         "apply and write",
         TALL,

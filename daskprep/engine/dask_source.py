@@ -106,13 +106,12 @@ class DaskSource(Source):
 
     def _coded(self, frame: dd.DataFrame, codable: Set[Label]) -> dd.DataFrame:
         """The same rows, from a reader that codes text if there is one."""
-        tasks = plain_reads(frame) if codable else []
-        reader = self._coded_reader(tasks[0].func, codable) if tasks else None
+        reader = self._coded_reader(getattr(self.frame.expr, "func", None), codable)
         # Dask pairs the rows of two reads by their index, which only with divisions is sure to be
         # unique and in order. Otherwise result.assign(y=data.y) could match the wrong rows.
         if reader is None or not frame.known_divisions:
             return frame
-        parts, meta = [task.args[0] for task in tasks], dd.utils.make_meta(frame)
+        parts, meta = [task.args[0] for task in plain_reads(frame)], dd.utils.make_meta(frame)
         with dtypes_as_given():
             return dd.from_map(reader, parts, meta=meta, divisions=frame.divisions, label="read")
 

@@ -98,9 +98,10 @@ class Executor:
             return (_chosen_scheduler() or dask.threaded.get)(graph, key)
 
 
-def local_threads() -> Threads:
-    """For work on data that is already in this process."""
-    return Threads(n_local_threads(), _call_at_once)
+def local_threads() -> Threads | None:
+    """For work on data in this process, unless the caller is itself one of several threads."""
+    is_main = threading.current_thread() is threading.main_thread()
+    return Threads(n_local_threads(), _call_at_once) if is_main else None
 
 
 def _call_at_once(calls: Sequence[Callable[[], T]]) -> list[T]:

@@ -49,7 +49,10 @@ class Transform(Saveable, ABC):
         """Lines for the summary: a short heading, and what was learned."""
 
     def invert(self, block: Block) -> Block:
-        raise ValueError(
+        raise self._no_inverse()
+
+    def _no_inverse(self) -> ValueError:
+        return ValueError(
             f"{self.describe()[0][0]} has no inverse, so inverse_transform cannot undo this fit."
         )
 
@@ -90,8 +93,8 @@ class ColumnTransform(Overwrite):
     def forward(self, position: int, values: Floats) -> Floats:
         """New values for ``columns[position]``. Must not write to its argument."""
 
-    @abstractmethod
-    def backward(self, position: int, values: Floats) -> Floats: ...
+    def backward(self, position: int, values: Floats) -> Floats:
+        raise self._no_inverse()
 
     @cached_property
     def position(self) -> dict[Label, int]:

@@ -78,7 +78,8 @@ class ParquetReader(BlockReader):
         return open_parquet(self.filesystem, piece.path, stream, self.coded_names)
 
     def __call__(self, part: Part, columns: Sequence[Label]) -> pd.DataFrame:
-        return to_frame(self._whole(part, columns), is_fresh=True)
+        block = self._whole(part, columns)
+        return to_frame(block, source=block.select(()))
 
     def most_rows(self, part: Part) -> int:
         return sum(len(piece.rows) for piece in part.pieces)

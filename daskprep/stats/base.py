@@ -159,7 +159,7 @@ class GroupStatistic(_ByColumn[dict[Labels, Part]]):
     def merge_group(self, parts: Sequence[Part]) -> Part: ...
 
     def chunk(self, block: Block) -> dict[Labels, Part]:
-        width = len(self.columns) // N_GROUPS + 1
+        width = max(1, -(-len(self.columns) // N_GROUPS))
         groups = (self.columns[i : i + width] for i in range(0, len(self.columns), width))
         return {labels: self.chunk_group(block, labels) for labels in groups}
 

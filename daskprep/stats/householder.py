@@ -47,6 +47,7 @@ def absorb(r: Floats, rows: Floats, triangular: bool = False) -> Floats:
     length = n_rows if triangular else max(CELLS_AT_ONCE // width, FEWEST_ROWS)
     for start in range(0, n_rows, length):
         some = rows[start : start + length]
+        # M, N, L, NB; then A, LDA, B, LDB, T, LDT, WORK and INFO, which only bad sizes would set.
         shape = (len(some), width, width if triangular else 0, panel)
         arguments = (*shape, r, width, some, n_rows, reflectors, panel, work, 0)
         routine(*map(_pointer, arguments))

@@ -11,7 +11,7 @@ from __future__ import annotations
 import math
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +27,8 @@ WINDOW_MARGIN = 4.5
 """Half a window, in standard deviations of a block's median."""
 WINDOW_VALUES = 2**20
 """Shared among the columns and probabilities."""
+NARROWEST = 4
+"""Holds the two ranks of a quantile, however its place is rounded."""
 MARGIN = 5.5
 """Half a bracket, in standard deviations. By Hoeffding it misses with chance below 1e-6."""
 
@@ -66,29 +68,31 @@ class Quantiles(GroupStatistic[_Digest]):
         lengths, summaries, all_windows = zip(*parts, strict=True)
         summary = Summary.merged(summaries)
         if summary.stride == 1:
+            # It holds every value, so the windows can be placed afresh.
             return self._digest(sum(lengths), summary, Windows.of(summary.values, len(self.probs)))
         return self._digest(sum(lengths), summary, Windows.merged(all_windows))
 
     def _digest(self, n_rows: int, summary: Summary, windows: Windows) -> _Digest:
         n_probs = len(self.probs)
         if n_rows > KEPT_WHOLE:
-            summary = summary.thinned(
-                1 << (math.isqrt(n_rows // n_probs // 4) | 1).bit_length() - 1
-            )
+            # This stride keeps the summary about as long as the brackets that it gives.
+            stride = math.sqrt(n_rows / n_probs) / 2
+            summary = summary.thinned(2 ** int(math.log2(max(stride, 1))))
+        # Windows must not outgrow their budget or, with many probabilities, the rows themselves.
         room = min(WINDOW_VALUES // len(self.columns), max(2 * n_rows, KEPT_WHOLE)) // n_probs
-        width = 4 + min(int(WINDOW_MARGIN * math.sqrt(n_rows)), room)
+        width = NARROWEST + min(int(WINDOW_MARGIN * math.sqrt(n_rows)), room)
         return _Digest(n_rows, summary, windows.narrowed(self.probs, width))
 
     def finish(self, state: dict[Labels, _Digest]) -> Any:
         settled, unsettled = {}, {}
         for labels, (_, summary, windows) in state.items():
-            for row, ranked in enumerate(windows.select(self.probs)):
+            for column, ranked in enumerate(windows.select(self.probs)):
                 if ranked is None:
-                    ranks, _ = ranks_of(windows.n[row], self.probs)
-                    unsettled[labels[row]] = _Search(summary, row, ranks[0])
+                    ranks, _ = ranks_of(windows.n[column], self.probs)
+                    unsettled[labels[column]] = _Search(summary, column, ranks[0])
                 else:
-                    settled[labels[row]] = ranked
-        return _Bracketed((), self, unsettled, {}, settled, MARGIN).next_scan()
+                    settled[labels[column]] = ranked
+        return _Bracketed((), self, unsettled, settled, MARGIN).next_scan()
 
     def carry(self, label: Label, result: Ranked, column_map: ColumnMap) -> Ranked:
         lower, upper = (column_map.map(label, values) for values in result[:2])
@@ -97,7 +101,7 @@ class Quantiles(GroupStatistic[_Digest]):
 
 class _Search(NamedTuple):
     summary: Summary
-    row: int
+    column: int
     ranks: np.ndarray
 
 
@@ -119,17 +123,17 @@ class _Contents(NamedTuple):
 class _Bracketed(ColumnStatistic[_Contents]):
     request: Quantiles
     searches: dict[Label, _Search]
-    brackets: dict[Label, Floats]
     settled: dict[Label, Ranked]
     margin: float
+    brackets: dict[Label, Floats] = field(default_factory=dict)
 
     name = "quantiles"
 
     def next_scan(self) -> Any:
         """For the columns that are not settled; the result if there are none."""
         brackets = {
-            label: summary.brackets(row, ranks, self.margin)
-            for label, (summary, row, ranks) in self.searches.items()
+            label: summary.brackets(column, ranks, self.margin)
+            for label, (summary, column, ranks) in self.searches.items()
             if label not in self.settled
         }
         return (

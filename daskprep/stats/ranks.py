@@ -133,6 +133,6 @@ class Windows(NamedTuple):
         places = ranks - self.n_below
         found = self.values[*self._cells, places.clip(0, self.values.shape[-1] - 1)]
         is_held = (places >= 0) & (places < self.n_held)
-        is_known = is_held & (found >= self.floor) & (found <= self.ceiling) | (self.n == 0)
+        is_known = (is_held & (found >= self.floor) & (found <= self.ceiling)) | (self.n == 0)
         ranked = map(Ranked, found[0], found[1], fractions, self.n[:, 0].tolist())
         return [r if is_known[:, column].all() else None for column, r in enumerate(ranked)]

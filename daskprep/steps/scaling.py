@@ -59,11 +59,6 @@ class Rescale(ColumnTransform):
             values = operation(values, operands[position])
         return values
 
-    def backward(self, position: int, values: Floats) -> Floats:
-        for _, inverse, operands in reversed(self._stages):
-            values = inverse(values, operands[position])
-        return values
-
     def apply(self, block: Block) -> Block:
         for operation, _, operands in self._stages:
             block = block.defer(self.columns, operation, operands)

@@ -45,14 +45,14 @@ def by_dtype(dtypes: Iterable[tuple[T, Any]]) -> dict[np.dtype[Any] | None, list
     return alike
 
 
-def to_frame(block: Block, source: Block | None = None, is_fresh: bool = False) -> pd.DataFrame:
+def to_frame(block: Block, source: Block | None = None) -> pd.DataFrame:
     """A frame that is safe to write to.
 
     Given the ``source`` that the block was made from, matrices computed since then are handed
-    over rather than copied. So are all of them if the block ``is_fresh``: nothing else holds any.
+    over rather than copied. So is every array, if that source has no columns.
     """
     labels = block.labels
-    parts = _fresh_matrices(block, source) if is_fresh or source is not None else []
+    parts = [] if source is None else _fresh_matrices(block, source)
     taken = {position for _, positions in parts for position in positions}
     left = by_dtype((i, block.dtype(c)) for i, c in enumerate(labels) if i not in taken)
     parts += [(block[labels[i]].copy(), [i]) for i in left.pop(None, [])]
@@ -65,9 +65,10 @@ def to_frame(block: Block, source: Block | None = None, is_fresh: bool = False) 
     return create_dataframe_from_blocks(arrays, index, pd.Index(labels))
 
 
-def _fresh_matrices(block: Block, source: Block | None) -> list[tuple[Any, list[int]]]:
+def _fresh_matrices(block: Block, source: Block) -> list[tuple[Any, list[int]]]:
     """Runs of columns that lie end to end in one new array, and their positions."""
-    borrowed = set() if source is None else {id(_owner(column)) for _, column in source.views()}
+    borrowed = {id(_owner(column)) for _, column in source.views()}
+    has_no_source = not source.labels
     runs: list[tuple[np.ndarray, int, list[int]]] = []
     seen, next_address = set(), None
     for position, column in block.views():
@@ -76,7 +77,8 @@ def _fresh_matrices(block: Block, source: Block | None) -> list[tuple[Any, list[
         if owner.size < WORTH_SHARING:
             continue
         is_plain = column.dtype.kind in "iufb" and column.flags.c_contiguous and column.size
-        is_ours = source is None or (owner.flags.owndata and id(owner) not in borrowed)
+        # Memory that NumPy does not own could be that of one of the source's Arrow columns.
+        is_ours = id(owner) not in borrowed and (owner.flags.owndata or has_no_source)
         if not (is_plain and is_ours and column.flags.writeable and owner.flags.forc):
             continue
         if (address := column.ctypes.data) in seen:

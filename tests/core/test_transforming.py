@@ -120,7 +120,8 @@ def test_a_result_lines_up_with_the_frame_it_came_from(estimator, stored_index, 
 
 def test_a_result_can_be_grouped_by_a_column_of_its_input(long, files):
     data = dp.read(files)
-    means = dp.PreProcess("center").fit_transform(data).a.groupby(data.town).mean().compute()
+    recipe = dp.Recipe([dp.PreProcess("center"), dp.DummyVars()])
+    means = recipe.fit_transform(data[["a", "y"]]).a.groupby(data.town).mean().compute()
     assert means["Ayr"] == pytest.approx(long.a[long.town == "Ayr"].mean() - long.a.mean())
 
 
