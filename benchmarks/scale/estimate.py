@@ -68,7 +68,7 @@ def main(folder: Path, options: argparse.Namespace) -> bool:
         f"last four columns are an ESTIMATE for {TARGET_GIGABYTES:,} GB on {options.workers} "
         f"workers of one core, which assumes {options.bandwidth:g} MB/s a worker from storage "
         f"and {options.task_cost:g} ms of the scheduler's time a task. The partial results of "
-        "exact quantiles grow with the square root of the rows."
+        "exact quantiles grow with the square root of the rows, and at full size take two scans."
     )
     measured = "Scans", "Core (s/GB)", "Largest partial result (kB)", "Tasks a scan"
     markdown.header("Job", *measured, "Compute (s)", "Storage (s)", "Scheduler (s)", "Limit")
