@@ -108,7 +108,8 @@ class Estimator(Step, Saveable, TransformerMixin, BaseEstimator, auto_wrap_outpu
                 f"X has {len(source.labels)} features, but {self.title} is expecting "
                 f"{len(replay.inputs)} features as input."
             )
-        frame = replay.apply(source, self._is_parallel)
+        with source.threads(self._is_parallel):
+            frame = replay.apply(source)
         if not source.is_array:
             if replay.is_by_position(source):
                 frame.columns = self.get_feature_names_out()
@@ -120,8 +121,9 @@ class Estimator(Step, Saveable, TransformerMixin, BaseEstimator, auto_wrap_outpu
 
     def inverse_transform(self, X: Data) -> Data:
         """Undo the transform. Dropped columns stay dropped, and filled gaps stay filled."""
-        source = open_source(X)
-        frame = self._fitted().invert(source, self._is_parallel)
+        source, replay = open_source(X), self._fitted()
+        with source.threads(self._is_parallel):
+            frame = replay.invert(source)
         return source.to_array(frame) if source.is_array else frame
 
     def explain(self, X: Data, y: Any = None) -> Plan:

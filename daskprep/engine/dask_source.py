@@ -120,7 +120,6 @@ class DaskSource(Source):
         function: Callable[[Block], Block],
         columns: Set[Label],
         codable: Set[Label] = frozenset(),
-        allow_parallel: bool = True,
     ) -> Data:
         # Dask answers a selection by merging Parquet files, in time that grows with the square of
         # their number. With many, it is quicker to read a few columns too many.

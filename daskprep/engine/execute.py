@@ -27,7 +27,7 @@ from threadpoolctl import ThreadpoolController
 from daskprep.engine.progress import progress_bar
 from daskprep.engine.source import Graph, frame_graph
 from daskprep.engine.workers import check_workers
-from daskprep.table.threads import Threads
+from daskprep.table.threads import Threads, using
 
 T = TypeVar("T")
 
@@ -98,10 +98,10 @@ class Executor:
             return (_chosen_scheduler() or dask.threaded.get)(graph, key)
 
 
-def local_threads() -> Threads | None:
+def on_local_threads(wanted: bool) -> AbstractContextManager[None]:
     """For work on data in this process, unless the caller is itself one of several threads."""
     is_main = threading.current_thread() is threading.main_thread()
-    return Threads(n_local_threads(), _call_at_once) if is_main else None
+    return using(Threads(n_local_threads(), _call_at_once) if wanted and is_main else None)
 
 
 def _call_at_once(calls: Sequence[Callable[[], T]]) -> list[T]:

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Set
+from contextlib import AbstractContextManager
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from daskprep.engine.execute import local_threads
+from daskprep.engine.execute import on_local_threads
 from daskprep.engine.source import Data, Partitions, Source
 from daskprep.table import Block, Column, Label, Schema, from_frame, to_frame
 from daskprep.table.frames import map_frame
-from daskprep.table.threads import using
 
 # A table in memory is cut into slices of about this many cells, for threads to share.
 SLICE_CELLS = 2**23
@@ -44,15 +44,16 @@ class MemorySource(Source):
         slices = map(slice, self._edges, self._edges[1:])
         return Partitions([partial(iter, [block.take(rows)]) for rows in slices], in_memory=True)
 
+    def threads(self, allow_parallel: bool) -> AbstractContextManager[None]:
+        return on_local_threads(allow_parallel and self.block.n_rows >= WORTH_THREADS)
+
     def map(
         self,
         function: Callable[[Block], Block],
         columns: Set[Label],
         codable: Set[Label] = frozenset(),
-        allow_parallel: bool = True,
     ) -> Data:
-        is_long = allow_parallel and self.block.n_rows >= WORTH_THREADS
-        with np.errstate(all="ignore"), using(local_threads() if is_long else None):
+        with np.errstate(all="ignore"):
             if self.is_array:
                 return to_frame(function(self.block), self.block)
             return map_frame(self._table, self.block, function)

@@ -13,13 +13,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from daskprep.engine.execute import local_threads
+from daskprep.engine.execute import on_local_threads
 from daskprep.engine.job import Tap
 from daskprep.engine.scan import Scanner
 from daskprep.engine.step import Step, Transform, as_transforms
 from daskprep.stats.base import Change, Statistic
 from daskprep.table import Label, Labels, Schema
-from daskprep.table.threads import using
 
 
 class Learned(NamedTuple):
@@ -94,7 +93,7 @@ class Planner:
         self.scanner.source.check_not_empty()
 
     def learn(self, step: Step, results: list[Any]) -> Sequence[Transform] | None:
-        with using(local_threads() if self.scanner.allow_parallel else None):
+        with on_local_threads(self.scanner.allow_parallel):
             learned = as_transforms(step.learn(self.schema, *results))
         for transform in learned:
             self.schema = Schema(transform.apply(self.schema.empty), self.schema.outcome)

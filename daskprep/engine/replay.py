@@ -75,18 +75,18 @@ class Replay(Saveable):
             return False
         return set(source.labels).isdisjoint(self.inputs)
 
-    def apply(self, source: Source, allow_parallel: bool) -> Data:
+    def apply(self, source: Source) -> Data:
         if self.is_by_position(source):
             warn("Columns are matched by position: only one of fit and transform had names.")
             function = partial(Replay._forward, self, (), self.inputs)
-            return source.map(function, set(source.labels), allow_parallel=allow_parallel)
+            return source.map(function, set(source.labels))
         needed = self._chain.inputs.difference(self.optional)
         _check_present([label for label in self.inputs if label in needed], source, "in fit")
         is_exclusive = any(transform.exclusive for transform in self.transforms)
         unknown = () if is_exclusive else _others(source.labels, self.inputs)
         function = partial(Replay._forward, self, unknown, None)
         columns, codable = self._chain.inputs.union(unknown), self._chain.codable(self.outputs)
-        return source.map(function, columns, codable, allow_parallel)
+        return source.map(function, columns, codable)
 
     def _forward(self, unknown: Labels, relabel: Labels | None, block: Block) -> Block:
         block = _relabelled(block, relabel)
@@ -109,7 +109,7 @@ class Replay(Saveable):
                     f"Read it as text, with dtype={{{label!r}: 'str'}}."
                 )
 
-    def invert(self, source: Source, allow_parallel: bool) -> Data:
+    def invert(self, source: Source) -> Data:
         # The output for an array has lost its labels, but its columns are the outputs in order.
         by_position = source.is_array or self.from_array
         if by_position and len(source.labels) != len(self.outputs):
@@ -117,7 +117,7 @@ class Replay(Saveable):
         if not by_position:
             _check_present(_others(self.outputs, self.optional), source, "output by transform")
         function = partial(Replay._backward, self, self.outputs if by_position else None)
-        return source.map(function, set(source.labels), allow_parallel=allow_parallel)
+        return source.map(function, set(source.labels))
 
     def _backward(self, relabel: Labels | None, block: Block) -> Block:
         block = _relabelled(block, relabel)

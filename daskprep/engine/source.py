@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Set
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pickle import PickleBuffer
 from typing import Any, TypeAlias
@@ -91,13 +92,16 @@ class Source(ABC):
         ``in_turn`` promises that they will be used one at a time.
         """
 
+    def threads(self, allow_parallel: bool) -> AbstractContextManager[None]:
+        """While this holds, ``map`` may use every core. A lazy result leaves that to Dask."""
+        return nullcontext()
+
     @abstractmethod
     def map(
         self,
         function: Callable[[Block], Block],
         columns: Set[Label],
         codable: Set[Label] = frozenset(),
-        allow_parallel: bool = True,
     ) -> Data:
         """A frame of the function's blocks, lazy if the input is."""
 

@@ -63,18 +63,15 @@ def divide(data: Data, source: Source, choices: Sequence[Choice]) -> tuple[Data,
             "repartition(partition_size=...). Split before that step, or persist its result."
         )
     tasks = [graph[key] for key in keys]
+    # The divisions that a frame declares still count the files that a filter will skip.
+    with stable_partitions():
+        divisions = source.frame.optimize().divisions
     if are_self_contained(tasks):
-        side = partial(_from_tasks, source, tasks, choices)
+        side = partial(_from_tasks, source.meta, divisions, tasks, choices)
     else:
-        side = partial(_from_graph, source, graph, keys, choices)
+        side = partial(_from_graph, source.meta, divisions, graph, keys, choices)
     train, test = side(True), side(False)
     return (train.to_dask_array(), test.to_dask_array()) if source.is_array else (train, test)
-
-
-def _divisions(source: DaskSource) -> tuple[Any, ...]:
-    """Those that a frame declares still count the files that a filter will skip."""
-    with stable_partitions():
-        return source.frame.optimize().divisions
 
 
 class _Unhashed:
@@ -124,15 +121,19 @@ def _keep(
 
 
 def _from_tasks(
-    source: DaskSource, tasks: list[Task], choices: Sequence[Choice], is_chosen: bool
+    meta: pd.DataFrame,
+    divisions: tuple[Any, ...],
+    tasks: list[Task],
+    choices: Sequence[Choice],
+    is_chosen: bool,
 ) -> dd.DataFrame:
     parts = [_Part(*pair) for pair in zip(tasks, choices, strict=True)]
     with dtypes_as_given():
         return dd.from_map(
             _Side(is_chosen),
             parts,
-            meta=source.meta,
-            divisions=_divisions(source),
+            meta=meta,
+            divisions=divisions,
             label="subset",
             enforce_metadata=False,
         )
@@ -143,11 +144,16 @@ class _Layer(_Unhashed, UserDict[Any, Any]):
 
 
 def _from_graph(
-    source: DaskSource, graph: Graph, keys: list[Any], choices: Sequence[Choice], is_chosen: bool
+    meta: pd.DataFrame,
+    divisions: tuple[Any, ...],
+    graph: Graph,
+    keys: list[Any],
+    choices: Sequence[Choice],
+    is_chosen: bool,
 ) -> dd.DataFrame:
     layer, name = _Layer(graph), new_name("subset")
     kept = [(name, number) for number in range(len(keys))]
     for new, old, choice in zip(kept, keys, choices, strict=True):
-        keep = partial(_keep, choice=choice, is_chosen=is_chosen, columns=source.meta.columns)
+        keep = partial(_keep, choice=choice, is_chosen=is_chosen, columns=meta.columns)
         layer[new] = Task(new, keep, TaskRef(old))
-    return dd.from_graph(layer, source.meta, _divisions(source), kept, "subset")
+    return dd.from_graph(layer, meta, divisions, kept, "subset")

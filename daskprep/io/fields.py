@@ -53,6 +53,10 @@ class Field(NamedTuple):
         return pd.Categorical.from_codes(np.concatenate(codes), dtype=self.dtype, validate=False)
 
 
+def columns_by_name(table: pa.Table) -> dict[str, pa.ChunkedArray]:
+    return dict(zip(table.column_names, table.columns, strict=True))
+
+
 def as_codes(columns: Sequence[pa.ChunkedArray]) -> pd.Categorical:
     """Dictionaries of text, end to end, with whatever categories they hold between them."""
     kind = pa.dictionary(pa.int32(), pa.large_string())

@@ -68,8 +68,8 @@ def _levels(
     with open_parquet(filesystem, footer.file.path, stream=True) as parquet:
         for number, group in enumerate(footer.row_groups):
             if listed and group.n_rows:
-                last = next(parquet.iter_batches(1, [number], listed))
-                if not (is_pandas and _holds_only_codes(parquet.metadata.row_group(number), last)):
+                last = next(parquet.iter_batches(1, [number], listed)) if is_pandas else None
+                if last is None or not _holds_only_codes(parquet.metadata.row_group(number), last):
                     last = deque(parquet.iter_batches(2**20, [number], listed), 1)[0]
                 yield from ((name, last[name].dictionary, True) for name in listed)
         for batch in parquet.iter_batches(columns=unlisted) if unlisted else ():

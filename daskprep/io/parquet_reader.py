@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from daskprep.io.fields import TEXT, Field, as_codes
+from daskprep.io.fields import TEXT, Field, as_codes, columns_by_name
 from daskprep.io.footers import naming_errors, open_parquet
 from daskprep.io.parts import PARTITION_BYTES, Part, Piece
 from daskprep.io.paths import is_local
@@ -109,7 +109,7 @@ class ParquetReader(BlockReader):
             name = self._stored(file, piece, [label])[0]
             with naming_errors(piece.path):
                 table = file.read_row_groups(piece.groups, [name], use_threads=False)
-            return self._column(name, [piece], [_by_name(table)])
+            return self._column(name, [piece], [columns_by_name(table)])
 
         with open_parquet(self.filesystem, piece.path, True, self.coded_names) as file:
             yield Block(_OnDemand(columns, read), len(piece.rows))
@@ -131,7 +131,7 @@ class ParquetReader(BlockReader):
     def _block(
         self, pieces: Sequence[Piece], tables: Sequence[pa.Table], columns: Sequence[Label]
     ) -> Block:
-        stored = list(map(_by_name, tables))
+        stored = list(map(columns_by_name, tables))
         arrays = {label: self._column(self._name(label), pieces, stored) for label in columns}
         if levels := [self._column(name, pieces, stored) for name in self.index]:
             index = pd.MultiIndex.from_arrays(levels) if len(levels) > 1 else pd.Index(levels[0])
@@ -174,10 +174,6 @@ class ParquetReader(BlockReader):
         if name in self.index:
             return pa.chunked_array([np.arange(rows.start, rows.stop, rows.step)])
         raise _changed(piece)
-
-
-def _by_name(table: pa.Table) -> dict[str, pa.ChunkedArray]:
-    return dict(zip(table.column_names, table.columns, strict=True))
 
 
 def _changed(piece: Piece) -> ValueError:

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from daskprep.io.atomic import NEW, Stage
 from daskprep.io.encoding import check_labels, names_of, to_arrow
-from daskprep.io.fields import default_field
+from daskprep.io.fields import columns_by_name, default_field
 from daskprep.io.footers import NOTES_KEY, open_parquet
 from daskprep.io.notes import Notes, can_note
 from daskprep.io.parts import PARTITION_BYTES
@@ -100,7 +100,7 @@ def _widened(table: pa.Table, common: Types) -> pa.Table:
         table = table.append_column(name, [np.arange(rows["start"], rows["stop"], rows["step"])])
         pandas["index_columns"] = [name]
         pandas["columns"].append(_hint(name, None, "int64", "int64"))
-    columns = dict(zip(table.column_names, table.columns, strict=True))
+    columns = columns_by_name(table)
     for hint in pandas["columns"]:
         name = hint["field_name"]
         if (kind := common.get(name, columns[name].type)) == columns[name].type:

@@ -103,7 +103,8 @@ class RowSample(CompleteRows[_Draw]):
             return replace(self, share=min(1, enough / state.n_eligible))
         if state.keys is not None and len(state.keys) < n_rows:
             return replace(self, share=1.0)
-        return Sample(self._joined(state.pieces), state.n_eligible, state.excluded)
+        rows = state.pieces[0] if len(state.pieces) == 1 else self._joined(state.pieces)
+        return Sample(rows, state.n_eligible, state.excluded)
 
     def covers(self, wanted: Statistic[Any]) -> bool:
         return (
