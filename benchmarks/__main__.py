@@ -1,7 +1,7 @@
-"""Run ``benchmarks.peers``, then ``benchmarks.doors``."""
+"""Run ``benchmarks.peers``, then ``benchmarks.interfaces``."""
 
 import sys
 
-from benchmarks import doors, peers
+from benchmarks import interfaces, peers
 
-sys.exit(max(peers.main(), doors.main()))
+sys.exit(max(peers.main(), interfaces.main()))

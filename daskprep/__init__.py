@@ -4,9 +4,8 @@ from importlib.metadata import version
 
 from daskprep import accessor as accessor
 from daskprep import plot
-from daskprep.classdist import ClassDist
 from daskprep.clusters import cluster
-from daskprep.diagnostics import (
+from daskprep.diagnostics.columns import (
     correlation,
     covariance,
     find_correlation,
@@ -14,29 +13,22 @@ from daskprep.diagnostics import (
     near_zero_var,
     quantiles,
 )
-from daskprep.estimator import load
-from daskprep.features import (
-    DateParts,
-    Drop,
-    FillLevels,
-    FlagMissing,
-    PoolRare,
-    TextFeatures,
-    create_data_partition,
-)
-from daskprep.formula import (
-    BSpline,
-    Derive,
-    DummyVars,
-    ModelMatrix,
-    NaturalSpline,
-    lm,
-    model_matrix,
-)
+from daskprep.estimators.base import load
+from daskprep.estimators.classdist import ClassDist
+from daskprep.estimators.dates import DateParts
+from daskprep.estimators.derive import Derive
+from daskprep.estimators.drop import Drop
+from daskprep.estimators.flags import FlagMissing
+from daskprep.estimators.levels import FillLevels, PoolRare
+from daskprep.estimators.matrix import DummyVars, ModelMatrix, model_matrix
+from daskprep.estimators.preprocess.estimator import PreProcess
+from daskprep.estimators.recipe import Recipe
+from daskprep.estimators.regression import lm
+from daskprep.estimators.splines import BSpline, NaturalSpline
+from daskprep.estimators.text import TextFeatures
 from daskprep.io import read, write
-from daskprep.preprocess import PreProcess
-from daskprep.recipe import Recipe
 from daskprep.reporting import report
+from daskprep.resampling.partition import create_data_partition
 
 __version__ = version("daskprep")
 

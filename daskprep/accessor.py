@@ -9,10 +9,13 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 import dask.dataframe.extensions
 import pandas as pd
 
-from daskprep import diagnostics, features, reporting
+from daskprep import reporting
+from daskprep.diagnostics import columns as diagnostics
 from daskprep.engine.source import Data
-from daskprep.formula import DummyVars, lm, model_matrix
-from daskprep.preprocess import PreProcess
+from daskprep.estimators.matrix import DummyVars, model_matrix
+from daskprep.estimators.preprocess.estimator import PreProcess
+from daskprep.estimators.regression import lm
+from daskprep.resampling import partition
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -46,7 +49,7 @@ class PrepAccessor:
     quantiles = _method(diagnostics.quantiles)
     find_linear_combos = _method(diagnostics.find_linear_combos)
 
-    create_data_partition = _method(features.create_data_partition)
+    create_data_partition = _method(partition.create_data_partition)
     report = _method(reporting.report)
 
     def find_correlation(

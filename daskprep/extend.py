@@ -1,13 +1,13 @@
 """What a step of your own is made from. See docs/architecture.md."""
 
-from daskprep.engine.step import ColumnTransform, Outline, Transform
-from daskprep.estimator import Estimator
+from daskprep.core.step import ColumnTransform, Outline, Transform
+from daskprep.estimators.base import Estimator
 from daskprep.stats.base import Change, ColumnStatistic, Statistic
-from daskprep.stats.counts import ValueCounts
-from daskprep.stats.covariance import Covariance
-from daskprep.stats.extremes import Extremes
-from daskprep.stats.moments import Moments
-from daskprep.stats.quantiles import Quantiles
+from daskprep.stats.counts.values import ValueCounts
+from daskprep.stats.moments.covariance import Covariance
+from daskprep.stats.moments.spread import Moments
+from daskprep.stats.order.extremes import Extremes
+from daskprep.stats.order.quantiles import Quantiles
 from daskprep.table import Block, Kind, Schema
 
 __all__ = [

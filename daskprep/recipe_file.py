@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from daskprep.estimator import Estimator
+from daskprep.estimators.base import Estimator
+from daskprep.estimators.recipe import Recipe
 from daskprep.io import strict_yaml
 from daskprep.io.paths import Path, locate
-from daskprep.recipe import Recipe
-from daskprep.saveable import Saveable
-from daskprep.wording import plain, quoted, suggestion
+from daskprep.support.saveable import Saveable
+from daskprep.support.wording import plain, quoted, suggestion
 
 MAX_BYTES = 2**20
 

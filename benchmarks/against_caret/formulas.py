@@ -26,7 +26,7 @@ def _table(rng: Generator) -> pd.DataFrame:
         "grade": pd.Categorical(drawn(grades), grades, ordered=True),
         "town": pd.array(drawn(["york", "bath", "ely"]), pick(rng, "str", "string")),
         "paid": pd.array(drawn([True, False]), "boolean"),
-        "doors": pd.array(drawn([10, 2, 4]), "Int32"),
+        "interfaces": pd.array(drawn([10, 2, 4]), "Int32"),
     }
     has_gap = rng.random((n_rows, len(factors))) < rng.choice([0, 0, 0, 0.05], len(factors))
     return numbers.join(pd.DataFrame(factors).mask(has_gap)).assign(y=rng.normal(size=n_rows))
@@ -35,7 +35,7 @@ def _table(rng: Generator) -> pd.DataFrame:
 def _variable(rng: Generator, numbers: list[str]) -> str:
     x, df = pick(rng, *numbers), rng.integers(3, 6)
     splines = f"bs({x}, df = {df})", f"ns({x}, df = {df})", f"bs({x}, df = {df}, degree = 2)"
-    calls = f"I({x}^2)", f"log(abs({x}) + 1)", f"I({x} > 1)", "factor(doors)"
+    calls = f"I({x}^2)", f"log(abs({x}) + 1)", f"I({x} > 1)", "factor(interfaces)"
     return pick(rng, x, x, *FACTORS, pick(rng, *calls), pick(rng, *calls, *splines))
 
 

@@ -17,14 +17,14 @@ from daskprep.cli.errors import Group, printable
 from daskprep.cli.show import column_tables, console, summary
 from daskprep.clusters.config import check_config
 from daskprep.engine.inputs import open_source
-from daskprep.estimator import Estimator
+from daskprep.estimators.base import Estimator
+from daskprep.estimators.preprocess.method_rules import METHODS
 from daskprep.io.atomic import Target
 from daskprep.io.guards import check_folder
 from daskprep.io.paths import PARQUET_SUFFIXES, list_files, suffix
 from daskprep.recipe_file import read_recipe
-from daskprep.steps.method_rules import METHODS
+from daskprep.support.wording import counted, plain
 from daskprep.table import Label
-from daskprep.wording import counted, plain
 
 # Enough of a table for PreProcess to check its methods and options against.
 _ANY_NUMBERS = pd.DataFrame({"any": [0.0], "other": [0.0]})

@@ -11,10 +11,10 @@ import pandas as pd
 
 from daskprep.cli.show import console, dropped_table, text_table
 from daskprep.clusters import cluster
-from daskprep.estimator import load
+from daskprep.estimators.base import load
+from daskprep.estimators.preprocess.estimator import PreProcess
 from daskprep.io import read, write
-from daskprep.preprocess import PreProcess
-from daskprep.wording import counted
+from daskprep.support.wording import counted
 
 METHODS = ["zv", "nzv", "corr", "linearCombo", "center", "scale", "pca"]
 N_FILES, FILE_ROWS = 8, 50_000

@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from daskprep.wording import plain
+from daskprep.support.wording import plain
 
 INTERRUPTED = 128 + signal.SIGINT
 

@@ -12,7 +12,7 @@ import click
 
 from daskprep.clusters import cluster
 from daskprep.clusters.config import Config, check_config
-from daskprep.preprocess import PreProcess
+from daskprep.estimators.preprocess.estimator import PreProcess
 
 
 class Flags:

@@ -8,10 +8,10 @@ import pandas as pd
 from rich.console import Console
 from rich.table import Table
 
-from daskprep.estimator import Estimator
-from daskprep.preprocess import PreProcess
-from daskprep.recipe import Recipe
-from daskprep.wording import plain
+from daskprep.estimators.base import Estimator
+from daskprep.estimators.preprocess.estimator import PreProcess
+from daskprep.estimators.recipe import Recipe
+from daskprep.support.wording import plain
 
 
 def console() -> Console:

@@ -10,28 +10,28 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import yaml
 
+from daskprep.clusters.base import Launcher
 from daskprep.clusters.gateway import Gateway
-from daskprep.clusters.kind import Kind
 from daskprep.clusters.kubernetes import Kubernetes
 from daskprep.clusters.local import Local
 from daskprep.clusters.scheduler import Scheduler
 from daskprep.clusters.slurm import Slurm
 from daskprep.clusters.ssh import SSH
 from daskprep.engine.workers import check_workers
-from daskprep.options import check_choice
-from daskprep.wording import listed
+from daskprep.support.options import check_choice
+from daskprep.support.wording import listed
 
 if TYPE_CHECKING:
     from distributed import Client
 
 Config: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 
-KINDS: dict[str, type[Kind]] = {
+KINDS: dict[str, type[Launcher]] = {
     kind.name: kind for kind in (Local, Scheduler, SSH, Slurm, Kubernetes, Gateway)
 }
 
 
-def check_config(config: Config) -> tuple[Kind, str]:
+def check_config(config: Config) -> tuple[Launcher, str]:
     """The cluster that a config describes, unstarted, and what starting it would do."""
     if isinstance(config, Mapping):
         return _check(config, Path.cwd())
@@ -45,7 +45,7 @@ def check_config(config: Config) -> tuple[Kind, str]:
         raise ValueError(f"{config}: {error}") from None
 
 
-def _check(document: Any, folder: Path) -> tuple[Kind, str]:
+def _check(document: Any, folder: Path) -> tuple[Launcher, str]:
     if not (isinstance(document, Mapping) and "kind" in document):
         raise ValueError(f"a cluster config needs the key 'kind', set to one of {listed(KINDS)}.")
     settings = dict(document)

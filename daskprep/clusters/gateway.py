@@ -8,10 +8,10 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
-from daskprep.clusters.kind import Kind
+from daskprep.clusters.base import Launcher
 from daskprep.clusters.settings import Section, count, matching, word
-from daskprep.options import check_choice
-from daskprep.wording import counted, quoted
+from daskprep.support.options import check_choice
+from daskprep.support.wording import counted, quoted
 
 
 def _server_options(key: str, value: Any) -> None:
@@ -22,7 +22,7 @@ def _server_options(key: str, value: Any) -> None:
         raise ValueError(f"{key} must map the server's option names to text or numbers.")
 
 
-class Gateway(Kind):
+class Gateway(Launcher):
     name = "gateway"
     keys = Section(
         {

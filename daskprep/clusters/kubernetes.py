@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from daskprep.clusters.kind import Kind
+from daskprep.clusters.base import Launcher
 from daskprep.clusters.settings import Section, count, matching, word
 
 _label = matching(
@@ -23,7 +23,7 @@ def _quantity(key: str, value: Any) -> None:
 _amounts = Section(dict.fromkeys(("cpu", "memory", "ephemeral-storage"), _quantity))
 
 
-class Kubernetes(Kind):
+class Kubernetes(Launcher):
     name = "kubernetes"
     keys = Section(
         {

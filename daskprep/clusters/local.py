@@ -11,11 +11,11 @@ from contextlib import ExitStack, contextmanager
 from multiprocessing import resource_tracker
 from typing import Any
 
-from daskprep.clusters.kind import LOOPBACK, Kind
+from daskprep.clusters.base import LOOPBACK, Launcher
 from daskprep.clusters.settings import Section, count, memory, port, text
 
 
-class Local(Kind):
+class Local(Launcher):
     name = "local"
     keys = Section(
         {

@@ -7,14 +7,14 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from daskprep.clusters.kind import Kind
+from daskprep.clusters.base import Launcher
 from daskprep.clusters.settings import Section, matching, seconds, text
-from daskprep.wording import warn
+from daskprep.support.wording import warn
 
 DEFAULT_TIMEOUT = 10
 
 
-class Scheduler(Kind):
+class Scheduler(Launcher):
     name = "scheduler"
     keys = Section(
         {

@@ -10,8 +10,8 @@ from typing import Any, TypeAlias
 
 from dask.utils import parse_bytes
 
-from daskprep.options import check_number
-from daskprep.wording import quoted, suggestion
+from daskprep.support.options import check_number
+from daskprep.support.wording import quoted, suggestion
 
 Check: TypeAlias = Callable[[str, Any], None]
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from contextlib import ExitStack
 from typing import Any
 
-from daskprep.clusters.kind import LOOPBACK, Kind
+from daskprep.clusters.base import LOOPBACK, Launcher
 from daskprep.clusters.settings import Section, count, list_of, matching, memory, switch, word
-from daskprep.wording import counted
+from daskprep.support.wording import counted
 
 
-class Slurm(Kind):
+class Slurm(Launcher):
     name = "slurm"
     keys = Section(
         {

@@ -5,12 +5,12 @@ from __future__ import annotations
 from contextlib import ExitStack
 from typing import Any
 
-from daskprep.clusters.kind import LOOPBACK, Kind
+from daskprep.clusters.base import LOOPBACK, Launcher
 from daskprep.clusters.settings import Section, count, list_of, memory, port, text, word
-from daskprep.wording import listed
+from daskprep.support.wording import listed
 
 
-class SSH(Kind):
+class SSH(Launcher):
     name = "ssh"
     keys = Section(
         {

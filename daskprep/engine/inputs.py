@@ -19,10 +19,10 @@ from daskprep.engine.dask_source import DaskSource, schema_block
 from daskprep.engine.memory_source import MemorySource
 from daskprep.engine.settings import dtypes_as_given, stable_partitions
 from daskprep.engine.source import Data, Source
+from daskprep.support.wording import quoted, suggestion, warn
 from daskprep.table import Label
 from daskprep.table.columns import column_of
 from daskprep.table.schema import Placeholder
-from daskprep.wording import quoted, suggestion, warn
 
 _WAY_OUT = "Put the outcome in the data and pass its name as y."
 

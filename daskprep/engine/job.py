@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from daskprep.core.chain import Chain
+from daskprep.core.step import Transform
 from daskprep.engine.batching import joined
-from daskprep.engine.chain import Chain
 from daskprep.engine.source import blocks_of, pickled_size
-from daskprep.engine.step import Transform
 from daskprep.stats.base import Statistic
 from daskprep.table import Block, Label
 

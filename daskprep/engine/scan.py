@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from daskprep.core.step import Transform
 from daskprep.engine.execute import Executor
 from daskprep.engine.job import Job, Tap
 from daskprep.engine.reduction import reduce_partitions
 from daskprep.engine.shuffle import shuffle_partitions
 from daskprep.engine.source import Source
-from daskprep.engine.step import Transform
 from daskprep.stats.base import Shuffled, Statistic
 
 FOREACH_COLUMNS = 8

@@ -31,7 +31,7 @@ from daskprep.stats.base import Shuffled
 FAN_IN = 32
 ATTEMPTS = 3
 
-Place = Callable[[], tuple[str, Path]]
+Destination = Callable[[], tuple[str, Path]]
 """Called in a task: the worker that it runs on, and the folder to write in."""
 
 
@@ -68,13 +68,13 @@ def _statistic(job: Job) -> Shuffled[Any]:
 
 
 def _scatter(
-    job: Job, partitions: Partitions, executor: Executor, place: Place
+    job: Job, partitions: Partitions, executor: Executor, destination: Destination
 ) -> dict[str, list[Path]]:
     """The files that each worker has written."""
     graph, name = dict(partitions.graph), new_name("scatter")
     shared, keys = share(graph, job), [(name, number) for number in range(len(partitions.items))]
     for key, item in zip(keys, partitions.items, strict=True):
-        graph[key] = Task(key, _write, shared, place, key[1], item)
+        graph[key] = Task(key, _write, shared, destination, key[1], item)
     graph[name] = Task(name, list, List(*map(TaskRef, keys)))
     files: dict[str, list[Path]] = defaultdict(list)
     for worker, paths in executor.run(graph, name, keys):
@@ -83,8 +83,10 @@ def _scatter(
 
 
 @np.errstate(all="ignore")
-def _write(job: Job, place: Place, number: int, partition: Any) -> tuple[str, list[Path]]:
-    (worker, folder), paths = place(), []
+def _write(
+    job: Job, destination: Destination, number: int, partition: Any
+) -> tuple[str, list[Path]]:
+    (worker, folder), paths = destination(), []
     for i, block in enumerate(job.blocks(number, partition)):
         *_, transformed = job.chain.blocks(block)
         paths.append(folder / f"{number}.{i}")

@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from daskprep.wording import counted, listed, plain
+from daskprep.support.wording import counted, listed, plain
 
 # Asked for through the standard library, which needs nothing of ours at the other end. Unlike
 # Client.get_versions, it sees the code that is loaded rather than the package's metadata.

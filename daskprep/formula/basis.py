@@ -10,10 +10,10 @@ from itertools import pairwise
 import numpy as np
 from scipy.interpolate import BSpline
 
-from daskprep.saveable import Saveable
+from daskprep.support.saveable import Saveable
+from daskprep.support.wording import listed
 from daskprep.table import Floats
 from daskprep.table.threads import map_each
-from daskprep.wording import listed
 
 TILE_ROWS = 16_384
 # Up to here, comparing with every knot beats a binary search's mispredicted branches.

@@ -10,13 +10,13 @@ from typing import TypeAlias
 
 import numpy as np
 
-from daskprep.engine.step import Transform
+from daskprep.core.step import Transform
 from daskprep.formula.variables import FactorVariable, SplineVariable, Variable
 from daskprep.stats.base import Change
+from daskprep.support.wording import counted, listed
 from daskprep.table import Block, Label, Labels
 from daskprep.table.schema import Placeholder
 from daskprep.table.threads import map_each
-from daskprep.wording import counted, listed
 
 INTERCEPT = "(Intercept)"
 

@@ -12,11 +12,11 @@ import pyarrow as pa
 from daskprep.formula.functions import INFIX_OPERATORS, PREFIX_OPERATORS, function_of, is_among
 from daskprep.formula.syntax import Call, Literal, Name, Node, Prefix, Run, parse_expression
 from daskprep.formula.values import Type, Value
-from daskprep.saveable import Saveable
-from daskprep.stats.text import as_text
+from daskprep.support.saveable import Saveable
+from daskprep.support.wording import suggestion
 from daskprep.table import Block, Column, Kind, Label, Labels, Schema
 from daskprep.table.schema import Placeholder
-from daskprep.wording import suggestion
+from daskprep.table.text import as_text
 
 _CONSTANTS: dict[str, tuple[Type, np.float64 | None]] = {
     **dict.fromkeys(("TRUE", "True", "T"), ("logical", np.float64(1))),
@@ -65,9 +65,9 @@ class Scope:
         label = self._by_name.get(node.name, node.name)
         if label not in self.schema and Placeholder.UNKNOWN not in self.schema:
             nearest = suggestion(node.name[:200], self._by_name, "Columns")
-            raise node.place.error(f"The data has no column {node.name[:200]!r}. {nearest}")
+            raise node.span.error(f"The data has no column {node.name[:200]!r}. {nearest}")
         if label == self.schema.outcome and not is_response:
-            raise node.place.error(f"Column {label!r} is the outcome, which is never a predictor.")
+            raise node.span.error(f"Column {label!r} is the outcome, which is never a predictor.")
         return label
 
     def columns(self, tree: Node, *, is_response: bool = False) -> dict[str, Label]:
@@ -93,7 +93,7 @@ class Scope:
         inputs = {name: (label, self._type(label)) for name, label in labels.items()}
         unsettled = {c: np.empty(0, object) for c in labels.values() if not self.is_settled(c)}
         empty = self.schema.empty.select(labels.values()).assign(unsettled)
-        return Expression(tree.place.text, inputs, _evaluate(tree, inputs, empty).type)
+        return Expression(tree.span.text, inputs, _evaluate(tree, inputs, empty).type)
 
     def _type(self, label: Label) -> Type:
         if not self.is_settled(label) or self.schema.empty.dtype(label) == np.dtype(object):
@@ -119,41 +119,39 @@ def _evaluate(tree: Node, inputs: Mapping[str, tuple[Label, Type]], block: Block
     def value_of(node: Node) -> Value:
         match node:
             case Literal(value=str(text)):
-                return Value("text", pa.scalar(text, pa.large_string()), node.place)
+                return Value("text", pa.scalar(text, pa.large_string()), node.span)
             case Literal(value=number):
-                return Value("number", np.float64(number), node.place)
+                return Value("number", np.float64(number), node.span)
             case Name(name=name) if name in inputs:
-                return Value(inputs[name][1], read(*inputs[name]), node.place)
+                return Value(inputs[name][1], read(*inputs[name]), node.span)
             case Name(name=name) if name in _CONSTANTS:
-                return Value(*_CONSTANTS[name], node.place)
+                return Value(*_CONSTANTS[name], node.span)
             case Prefix(operator=operator, operand=operand):
-                return Value(*PREFIX_OPERATORS[operator](value_of(operand)), node.place)
+                return Value(*PREFIX_OPERATORS[operator](value_of(operand)), node.span)
             case Call():
                 compute, parameters, n_required = function_of(node)
                 if parameters:
                     return Value(
                         *compute(*map(value_of, node.match(parameters, n_required).values())),
-                        node.place,
+                        node.span,
                     )
                 if not node.arguments or any(keyword for keyword, _ in node.arguments):
-                    raise node.place.error(f"Write {node.function}(a, b, ...), with no keywords.")
-                return Value(*compute(*map(value_of, node.children)), node.place)
+                    raise node.span.error(f"Write {node.function}(a, b, ...), with no keywords.")
+                return Value(*compute(*map(value_of, node.children)), node.span)
             case Run():
                 return value_of_run(node)
-        raise node.place.error("Expected a constant.")
+        raise node.span.error("Expected a constant.")
 
     def value_of_run(run: Run) -> Value:
         left = value_of(run.first)
         for operator, operand in run.rest:
             if operator.text == ":":
-                raise operator.place.error(
-                    "':' joins the terms of a formula. To multiply, use '*'."
-                )
+                raise operator.span.error("':' joins the terms of a formula. To multiply, use '*'.")
             if operator.text == "%in%":
                 result = is_among(left, constants(operand))
             else:
                 result = INFIX_OPERATORS[operator.text](left, value_of(operand))
-            left = Value(*result, left.place.to(operand.place))
+            left = Value(*result, left.span.to(operand.span))
         return left
 
     return value_of(tree)

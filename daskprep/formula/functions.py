@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from daskprep.formula.syntax import Call
 from daskprep.formula.values import Type, Value, common_type, from_arrow
-from daskprep.wording import suggestion
+from daskprep.support.wording import suggestion
 
 Result: TypeAlias = tuple[Type, Any]
 
@@ -89,7 +89,7 @@ def _coalesce(*values: Value) -> Result:
 def _round(x: Value, digits: Value | None = None) -> Result:
     places = 0 if digits is None else digits.numbers()
     if digits is not None and (np.ndim(places) or places not in range(-15, 16)):
-        raise digits.place.error("digits must be a whole number from -15 to 15.")
+        raise digits.span.error("digits must be a whole number from -15 to 15.")
     return "number", np.round(x.numbers(), int(places))
 
 
@@ -104,7 +104,7 @@ def _on_text(kernel: Callable[..., Any]) -> Function:
 def _text_test(kernel: Callable[..., Any]) -> Function:
     def test(x: Value, part: Value) -> Result:
         if not isinstance(part.data, pa.Scalar) or not part.data.is_valid:
-            raise part.place.error("Expected text in quotes.")
+            raise part.span.error("Expected text in quotes.")
         return "logical", from_arrow(kernel(x.texts(), part.data.as_py()))
 
     return Function(test, ("x", "part"), 2)
@@ -176,15 +176,15 @@ def function_of(call: Call) -> Function:
     # The last part catches pandas' x.mean() and NumPy's np.log(x).
     if (last := name.rpartition(".")[2]) in _ACROSS_ROWS:
         advice = _INSTEAD.get(last, "PreProcess learns means, scales and ranges from all the rows.")
-        raise call.place.error(
+        raise call.span.error(
             f"{last}() is an aggregate: it depends on other rows, so each partition would give "
             f"its own answer. {advice}"
         )
     if name in ("factor", "bs", "ns"):
-        raise call.place.error(f"{name}() can only stand on its own, as a term of a formula.")
+        raise call.span.error(f"{name}() can only stand on its own, as a term of a formula.")
     if name == "c":
-        raise call.place.error("c() lists constants, after %in% or as the knots of a spline.")
+        raise call.span.error("c() lists constants, after %in% or as the knots of a spline.")
     known = [*filter(None, _FUNCTIONS), "factor", "bs", "ns"]
-    raise call.place.error(
+    raise call.span.error(
         f"{name[:60]}() is not an allowed function. {suggestion(name[:60], known, 'Allowed')}"
     )

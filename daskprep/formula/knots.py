@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from daskprep.formula.basis import SplineBasis, basis_width
-from daskprep.options import check_choice, check_number
 from daskprep.stats.base import Statistic
-from daskprep.stats.bins import even_probs
-from daskprep.stats.extremes import Extent, Extremes
-from daskprep.stats.quantiles import Quantiles
-from daskprep.stats.ranks import Ranked
+from daskprep.stats.order.bins import even_probs
+from daskprep.stats.order.extremes import Extent, Extremes
+from daskprep.stats.order.quantiles import Quantiles
+from daskprep.stats.order.ranks import Ranked
 from daskprep.stats.refusals import refuse_infinite
+from daskprep.support.options import check_choice, check_number
+from daskprep.support.wording import counted, warn
 from daskprep.table import Floats, Label, Labels
-from daskprep.wording import counted, warn
 
 MAX_DEGREE = 12
 MAX_KNOTS = 1000

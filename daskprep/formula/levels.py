@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from daskprep.stats.text import label_of
+from daskprep.table.text import label_of
 
 
 def labels_of(values: Iterable[Any]) -> tuple[str, ...]:

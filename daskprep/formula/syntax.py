@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from daskprep.wording import plain
+from daskprep.support.wording import plain
 
 MAX_LENGTH = 100_000
 MAX_NESTING = 100
@@ -41,7 +41,7 @@ _PREFIX = {"!": 3, "+": 9, "-": 9}
 _UNSPACED = ("/", "^", ":", "%%", "%/%")
 
 
-class Place(NamedTuple):
+class Span(NamedTuple):
     """A stretch of what the user wrote."""
 
     whole: str
@@ -52,11 +52,11 @@ class Place(NamedTuple):
     def text(self) -> str:
         return self.whole[self.start : self.stop]
 
-    def to(self, last: Place) -> Place:
-        return Place(self.whole, self.start, last.stop)
+    def to(self, last: Span) -> Span:
+        return Span(self.whole, self.start, last.stop)
 
     def error(self, message: str) -> ValueError:
-        """The message, over the text with this place underlined."""
+        """The message, over the text with this span underlined."""
         first, stop = max(0, self.start - 40), min(self.stop, self.start + 40)
         before, here, after = (
             plain(re.sub(r"\s", " ", self.whole[a:b]))
@@ -71,14 +71,14 @@ class Place(NamedTuple):
 class Token(NamedTuple):
     kind: str
     text: str
-    place: Place
+    span: Span
 
 
 @dataclass(frozen=True, eq=False)
 class Node:
     """``str`` spells a node as R would, which is how a call names its columns."""
 
-    place: Place
+    span: Span
 
     @property
     def children(self) -> tuple[Node, ...]:
@@ -98,7 +98,7 @@ class Literal(Node):
     value: float | str
 
     def __str__(self) -> str:
-        return _quote(self.value, '"') if isinstance(self.value, str) else self.place.text
+        return _quote(self.value, '"') if isinstance(self.value, str) else self.span.text
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,11 +136,11 @@ class Call(Node):
             name = keyword.lower().replace(".", "_") if keyword else next(iter(free), None)
             if name is None or name not in free:
                 fault = f"cannot take {keyword!r} here" if keyword else "has too many arguments"
-                raise node.place.error(f"{self.function}() {fault}. {usage}")
+                raise node.span.error(f"{self.function}() {fault}. {usage}")
             matched[name] = node
         for name in parameters[:n_required]:
             if name not in matched:
-                raise self.place.error(f"{self.function}() lacks its argument {name!r}. {usage}")
+                raise self.span.error(f"{self.function}() lacks its argument {name!r}. {usage}")
         return {name: matched[name] for name in parameters if name in matched}
 
 
@@ -185,16 +185,16 @@ def _unquote(text: str) -> str:
 
 def _tokens(text: str) -> Iterator[Token]:
     for found in _TOKEN.finditer(text):
-        place = Place(text, *found.span())
+        span = Span(text, *found.span())
         if found.lastgroup == "stray":
             if found[0] in "`'\"":
-                raise place.error("This quote is never closed.")
-            raise place.error(
+                raise span.error("This quote is never closed.")
+            raise span.error(
                 f"The character {found[0]!r} has no meaning here. "
                 "If it is part of a column's name, put the name in `backticks`."
             )
-        yield Token(str(found.lastgroup), _SYNONYMS.get(found[0], found[0]), place)
-    yield Token("end", "", Place(text, len(text), len(text)))
+        yield Token(str(found.lastgroup), _SYNONYMS.get(found[0], found[0]), span)
+    yield Token("end", "", Span(text, len(text), len(text)))
 
 
 class _Parser:
@@ -212,7 +212,7 @@ class _Parser:
     def tree(self) -> Node:
         tree = self.operation(0, 0)
         for node, depth in tree.walk():
-            _check_nesting(depth, node.place)
+            _check_nesting(depth, node.span)
         return tree
 
     def finish(self) -> None:
@@ -226,46 +226,46 @@ class _Parser:
             ")": "It closes no parenthesis.",
             "~": "A formula has one, between the response and the terms; an expression has none.",
         }.get(token.text, "An operator should come first; a name with spaces needs `backticks`.")
-        return token.place.error(f"Unexpected {token.place.text[:40]!r}. {advice}")
+        return token.span.error(f"Unexpected {token.span.text[:40]!r}. {advice}")
 
     def operation(self, weakest: int, depth: int) -> Node:
         """The longest operation whose operators all bind more tightly than ``weakest``."""
-        _check_nesting(depth, self.ahead[-1].place)
+        _check_nesting(depth, self.ahead[-1].span)
         node = self.operand(depth + 1)
         while (strength := _INFIX.get(self.ahead[-1].text, 0)) > weakest:
             rest: list[tuple[Token, Node]] = []
             while _INFIX.get(self.ahead[-1].text) == strength:
                 operator = self.ahead.pop()
                 if rest and operator.text in COMPARISONS:
-                    raise operator.place.error("Comparisons do not chain. Write a < x & x < b.")
+                    raise operator.span.error("Comparisons do not chain. Write a < x & x < b.")
                 # Powers group from the right.
                 rest.append(
                     (operator, self.operation(strength - (operator.text == "^"), depth + 1))
                 )
-            node = Run(node.place.to(rest[-1][1].place), node, tuple(rest))
+            node = Run(node.span.to(rest[-1][1].span), node, tuple(rest))
         return node
 
     def operand(self, depth: int) -> Node:
-        kind, text, place = self.ahead.pop()
+        kind, text, span = self.ahead.pop()
         if text in _PREFIX:
             operand = self.operation(_PREFIX[text], depth)
-            return Prefix(place.to(operand.place), text, operand)
+            return Prefix(span.to(operand.span), text, operand)
         if text == "(":
             inner = self.operation(0, depth)
-            return Call(place.to(self.close(place)), "", ((None, inner),))
+            return Call(span.to(self.close(span)), "", ((None, inner),))
         if kind == "name" and (opening := self.accept("(")):
             arguments = []
             if self.ahead[-1].text != ")":
                 arguments.append(self.argument(depth))
                 while self.accept(","):
                     arguments.append(self.argument(depth))
-            return Call(place.to(self.close(opening.place)), text, tuple(arguments))
+            return Call(span.to(self.close(opening.span)), text, tuple(arguments))
         if kind in ("name", "quoted"):
-            return Name(place, text if kind == "name" else _unquote(text))
+            return Name(span, text if kind == "name" else _unquote(text))
         if kind in ("number", "text"):
-            return Literal(place, float(text.rstrip("L")) if kind == "number" else _unquote(text))
-        found = f"not {place.text!r}" if text else "but the text ends"
-        raise place.error(f"Expected a column, a number or a call, {found}.")
+            return Literal(span, float(text.rstrip("L")) if kind == "number" else _unquote(text))
+        found = f"not {span.text!r}" if text else "but the text ends"
+        raise span.error(f"Expected a column, a number or a call, {found}.")
 
     def argument(self, depth: int) -> tuple[str | None, Node]:
         keyword = None
@@ -274,17 +274,17 @@ class _Parser:
             self.ahead.pop()
         return keyword, self.operation(0, depth)
 
-    def close(self, opening: Place) -> Place:
+    def close(self, opening: Span) -> Span:
         if closing := self.accept(")"):
-            return closing.place
+            return closing.span
         if self.ahead[-1].kind == "end":
             raise opening.error("This parenthesis is never closed.")
         raise self.unexpected()
 
 
-def _check_nesting(depth: int, place: Place) -> None:
+def _check_nesting(depth: int, span: Span) -> None:
     if depth > MAX_NESTING:
-        raise place.error(f"This is nested past the limit of {MAX_NESTING} levels. Split it up.")
+        raise span.error(f"This is nested past the limit of {MAX_NESTING} levels. Split it up.")
 
 
 @lru_cache(maxsize=256)
@@ -303,7 +303,7 @@ def parse_formula(text: str) -> tuple[Node | None, Node]:
     response = None if parser.ahead[-1].text == "~" else parser.tree()
     if not parser.accept("~"):
         parser.finish()
-        raise Place(text, 0, 0).error("A formula needs a '~' before its terms, as in '~ a + b'.")
+        raise Span(text, 0, 0).error("A formula needs a '~' before its terms, as in '~ a + b'.")
     terms = parser.tree()
     parser.finish()
     return response, terms

@@ -8,7 +8,7 @@ from functools import reduce
 from operator import and_
 from typing import TypeAlias
 
-from daskprep.formula.syntax import Call, Literal, Name, Node, Place, Prefix, Run, Token
+from daskprep.formula.syntax import Call, Literal, Name, Node, Prefix, Run, Span, Token
 
 MAX_TERMS = 50_000
 MAX_TERM_VARIABLES = 32
@@ -40,7 +40,7 @@ class Expansion:
             case Call(function=""):
                 return self._expand(node.children[0], adding)
             case Name() | Call():
-                return self._collect((frozenset([i]) for i in self._variables(node)), node.place)
+                return self._collect((frozenset([i]) for i in self._variables(node)), node.span)
             case Prefix(operator="+"):
                 return self._expand(node.operand, adding)
             case Prefix(operator="-"):
@@ -51,17 +51,17 @@ class Expansion:
                 for operator, operand in node.rest:
                     terms = self._combine(terms, operator, operand, adding)
                 return terms
-        raise node.place.error(
+        raise node.span.error(
             "This is not a term. Write a column's name, in `backticks` if need be; 0 or 1 for the "
             "intercept; or arithmetic inside I(), as in I(2 * x)."
         )
 
     def _combine(self, left: Terms, operator: Token, operand: Node, adding: bool) -> Terms:
-        _, symbol, place = operator
+        _, symbol, span = operator
         if symbol == "^":
-            return self._power(left, operand, place)
+            return self._power(left, operand, span)
         if symbol not in ("+", "-", ":", "*", "/", "%in%"):
-            raise place.error(f"{symbol!r} does not join terms. Put the calculation inside I().")
+            raise span.error(f"{symbol!r} does not join terms. Put the calculation inside I().")
         right = self._expand(operand, adding != (symbol == "-"))
         if symbol == "-":
             for term in right:
@@ -69,51 +69,51 @@ class Expansion:
             return left
         if symbol == "+":
             left |= right
-            _check_count(left, place)
+            _check_count(left, span)
             return left
         if symbol == ":":
-            return self._products(left, right, place)
+            return self._products(left, right, span)
         if symbol == "%in%":
-            return self._products(left, [frozenset().union(*right)], place)
+            return self._products(left, [frozenset().union(*right)], span)
         if symbol == "*":
-            return self._collect([*left, *right, *self._products(left, right, place)], place)
-        nested = self._products([frozenset().union(*left)], right, place)
-        return self._collect([*left, *nested], place)
+            return self._collect([*left, *right, *self._products(left, right, span)], span)
+        nested = self._products([frozenset().union(*left)], right, span)
+        return self._collect([*left, *nested], span)
 
-    def _power(self, base: Terms, exponent: Node, place: Place) -> Terms:
+    def _power(self, base: Terms, exponent: Node, span: Span) -> Terms:
         order = exponent.value if isinstance(exponent, Literal) else None
         if not (isinstance(order, float) and order.is_integer() and order >= 1):
-            raise exponent.place.error(
+            raise exponent.span.error(
                 "In a formula '^' crosses terms, and takes a whole number of at least 1. "
                 "For a power, write I(x^0.5)."
             )
         terms = base
         for _ in range(min(int(order), len(base)) - 1):
-            terms = self._products(base, terms, place)
+            terms = self._products(base, terms, span)
         return terms
 
-    def _products(self, left: Iterable[Term], right: Iterable[Term], place: Place) -> Terms:
-        return self._collect((a | b for a in left for b in right), place)
+    def _products(self, left: Iterable[Term], right: Iterable[Term], span: Span) -> Terms:
+        return self._collect((a | b for a in left for b in right), span)
 
-    def _collect(self, formed: Iterable[Term], place: Place) -> Terms:
+    def _collect(self, formed: Iterable[Term], span: Span) -> Terms:
         terms: Terms = {}
         for term in formed:
             terms[term] = None
             self._n_products += 1
-            _check_count(terms, place)
+            _check_count(terms, span)
             if len(term) > MAX_TERM_VARIABLES:
-                raise place.error(f"A term is past the limit of {MAX_TERM_VARIABLES} variables.")
+                raise span.error(f"A term is past the limit of {MAX_TERM_VARIABLES} variables.")
             if self._n_products > MAX_PRODUCTS:
-                raise place.error(
+                raise span.error(
                     f"Expanding this is past the limit of {MAX_PRODUCTS:,} products. "
                     "Cross fewer terms."
                 )
         return terms
 
 
-def _check_count(terms: Terms, place: Place) -> None:
+def _check_count(terms: Terms, span: Span) -> None:
     if len(terms) > MAX_TERMS:
-        raise place.error(f"This expands past the limit of {MAX_TERMS:,} terms. Cross fewer terms.")
+        raise span.error(f"This expands past the limit of {MAX_TERMS:,} terms. Cross fewer terms.")
 
 
 def contrasted(terms: Sequence[Term], factors: Set[int], intercept: bool) -> Iterator[set[int]]:

@@ -10,10 +10,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daskprep.formula.syntax import Place
-from daskprep.stats.text import NULLABLE_TEXT, as_text
+from daskprep.formula.syntax import Span
 from daskprep.table import Column
 from daskprep.table.columns import as_numbers, is_missing
+from daskprep.table.text import NULLABLE_TEXT, as_text
 
 Type: TypeAlias = Literal["number", "logical", "text", "untyped", "other"]
 """NA and columns of Python objects are untyped: they take the type that their use calls for."""
@@ -23,13 +23,11 @@ class Value(NamedTuple):
     type: Type
     data: Any
     """float64 with NaN for gaps (logicals are 0 and 1), Arrow text, or a column as it came."""
-    place: Place
+    span: Span
 
     def numbers(self) -> Any:
         if self.type == "untyped":
-            return (
-                np.float64("nan") if self.data is None else as_numbers(self.data, self.place.text)
-            )
+            return np.float64("nan") if self.data is None else as_numbers(self.data, self.span.text)
         if self.type not in ("number", "logical"):
             raise self._mismatch("a number")
         return self.data
@@ -68,7 +66,7 @@ class Value(NamedTuple):
             "text": "text or categorical. Compare it with quoted text, by == or %in%",
             "other": "neither a number nor text. For a date, use DateParts first",
         }.get(self.type, "numeric. Put text and levels in quotes")
-        return self.place.error(f"Expected {wanted}, but {self.place.text[:60]} is {found}.")
+        return self.span.error(f"Expected {wanted}, but {self.span.text[:60]} is {found}.")
 
 
 def common_type(values: Sequence[Value]) -> Type:

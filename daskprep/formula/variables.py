@@ -10,11 +10,11 @@ import numpy as np
 from daskprep.formula.basis import SplineBasis
 from daskprep.formula.contrasts import BY_LEVEL, contrast_matrix, suffixes
 from daskprep.formula.expression import Expression
-from daskprep.saveable import Saveable
-from daskprep.stats.text import as_text, level_codes, positions_in
+from daskprep.support.saveable import Saveable
+from daskprep.support.wording import quoted
 from daskprep.table import Block, Column, Floats, Label, Labels
 from daskprep.table.columns import as_numbers
-from daskprep.wording import quoted
+from daskprep.table.text import as_text, level_codes, positions_in
 
 
 @dataclass(frozen=True)

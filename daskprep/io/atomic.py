@@ -26,7 +26,7 @@ import psutil
 import pyarrow as pa
 
 from daskprep.io.paths import INCOMPLETE, Path, StorageOptions, is_local, locate
-from daskprep.wording import plain
+from daskprep.support.wording import plain
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 # Flushes that overlap share the file system's commits.

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from daskprep.support.wording import plain, quoted
 from daskprep.table import Column, Label
 from daskprep.table.columns import has_gaps
-from daskprep.wording import plain, quoted
 
 
 def to_arrow(column: Column, label: Label) -> Any:

@@ -17,9 +17,9 @@ import pandas as pd
 
 from daskprep.engine.source import frame_graph
 from daskprep.io.atomic import Target, real_path
-from daskprep.io.parquet_reader import ParquetReader
+from daskprep.io.parquet.reader import ParquetReader
 from daskprep.io.paths import INCOMPLETE, PARQUET_SUFFIXES, is_local, suffix
-from daskprep.wording import quoted
+from daskprep.support.wording import quoted
 
 # The files that daskprep, Dask, Arrow and Spark leave in a Parquet folder.
 _OUTPUT = re.compile(

@@ -19,8 +19,8 @@ import pandas as pd
 
 from daskprep.io.atomic import write_bytes
 from daskprep.io.paths import locate
-from daskprep.saveable import Saveable
-from daskprep.wording import plain
+from daskprep.support.saveable import Saveable
+from daskprep.support.wording import plain
 
 FORMAT = "daskprep model"
 FORMAT_VERSION = 1

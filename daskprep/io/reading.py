@@ -11,7 +11,7 @@ from pandas.api.types import pandas_dtype
 from daskprep.io.csv.convert import convert
 from daskprep.io.csv.options import SERIAL, CsvOptions
 from daskprep.io.fields import requested_field
-from daskprep.io.parquet import read_parquet
+from daskprep.io.parquet.dataset import read_parquet
 from daskprep.io.paths import (
     CSV_SUFFIXES,
     PARQUET_SUFFIXES,

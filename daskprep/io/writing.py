@@ -18,7 +18,7 @@ from daskprep.io.atomic import NEW, Target, publish, staged
 from daskprep.io.csv.writer import CsvWriter
 from daskprep.io.encoding import names_of
 from daskprep.io.guards import check_folder, check_not_input
-from daskprep.io.parquet_writer import PartWriter
+from daskprep.io.parquet.writer import PartWriter
 from daskprep.io.paths import CSV_SUFFIXES, Path, StorageOptions, suffix
 
 T = TypeVar("T")

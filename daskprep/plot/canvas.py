@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import pandas as pd
 
+from daskprep.core.step import Transform
 from daskprep.engine.inputs import open_source
 from daskprep.engine.scan import Scanner
 from daskprep.engine.source import Data
-from daskprep.engine.step import Transform
-from daskprep.estimator import Estimator
-from daskprep.options import check_number
-from daskprep.stats.sample import RowSample
+from daskprep.estimators.base import Estimator
+from daskprep.stats.rows.sample import RowSample
+from daskprep.support.options import check_number
+from daskprep.support.wording import counted, plain
 from daskprep.table import Kind, Labels, to_frame
-from daskprep.wording import counted, plain
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

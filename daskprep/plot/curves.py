@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from daskprep.core.step import Transform
 from daskprep.engine.source import Data
-from daskprep.engine.step import Transform
-from daskprep.estimator import Estimator
+from daskprep.estimators.base import Estimator
+from daskprep.estimators.least_squares import PREDICTION, LeastSquares
+from daskprep.estimators.splines import Splined
 from daskprep.formula.basis import SplineBasis
 from daskprep.formula.design import Design
-from daskprep.formula.least_squares import PREDICTION, LeastSquares
-from daskprep.formula.splines import Splined
 from daskprep.formula.variables import FactorVariable, SplineVariable
-from daskprep.options import check_choice
 from daskprep.plot import canvas
 from daskprep.reporting import phrases
+from daskprep.support.options import check_choice
+from daskprep.support.wording import counted, listed
 from daskprep.table import Label, from_frame
-from daskprep.wording import counted, listed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

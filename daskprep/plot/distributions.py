@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from daskprep.classdist import ClassDistances, class_name
+from daskprep.core.step import Transform
 from daskprep.engine.source import Data
-from daskprep.engine.step import Transform
-from daskprep.estimator import Estimator
-from daskprep.options import check_choice
+from daskprep.estimators.base import Estimator
+from daskprep.estimators.classdist import ClassDistances, class_name
+from daskprep.estimators.preprocess.power_maps import AsinhMap, PowerMap
 from daskprep.plot import canvas
-from daskprep.steps.power_maps import AsinhMap, PowerMap
+from daskprep.support.options import check_choice
 from daskprep.table import Block, Floats, Label, from_frame
 from daskprep.table.schema import as_labels
 

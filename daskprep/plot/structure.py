@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from daskprep.diagnostics import correlation
+from daskprep.diagnostics.columns import correlation
 from daskprep.engine.source import Data
-from daskprep.estimator import Estimator
+from daskprep.estimators.base import Estimator
+from daskprep.estimators.preprocess.projection import PrincipalComponents
 from daskprep.plot import canvas
 from daskprep.reporting import phrases
 from daskprep.reporting.heatmap import clustered
-from daskprep.steps.projection import PrincipalComponents
-from daskprep.wording import counted
+from daskprep.support.wording import counted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from daskprep.reporting.findings import ColumnSummary
-from daskprep.stats.census import Census
-from daskprep.stats.profile import Profile
+from daskprep.stats.counts.summaries import ValueSummary
+from daskprep.stats.moments.profile import Profile
 from daskprep.table import Kind, Label, Schema
 
 _TYPES = {
@@ -29,15 +29,15 @@ def summarise_column(
     schema: Schema,
     n_rows: int,
     profile: Profile,
-    census: Census | None,
+    counted: ValueSummary | None,
     histogram: np.ndarray | None,
     median: float | None,
 ) -> ColumnSummary:
     dtype, kind = schema.empty.dtype(label), schema.kind(label)
     example = _native(profile.first[0], dtype) if profile.first else None
     figures: dict[str, Any] = {}
-    if census:
-        figures |= _counted(census, dtype, n_rows - profile.n_missing)
+    if counted:
+        figures |= _counted(counted, dtype, n_rows - profile.n_missing)
     if profile.ends and kind is not Kind.BOOLEAN:
         figures["min"], figures["max"] = (_native(end, dtype) for end in profile.ends)
     if profile.spread and kind is Kind.NUMBER:
@@ -59,20 +59,20 @@ def summarise_column(
     )
 
 
-def _counted(census: Census, dtype: Any, n_present: int) -> dict[str, Any]:
-    frequency = census.frequency
+def _counted(counted: ValueSummary, dtype: Any, n_present: int) -> dict[str, Any]:
+    frequency = counted.frequency
     frequency = frequency._replace(distinct=min(round(frequency.distinct), n_present))
     is_exact = {
         **dict.fromkeys(["n_distinct", "percent_unique"], frequency.exact),
-        **dict.fromkeys(["levels", "freq_ratio"], census.counts_are_exact),
-        "near_zero": census.verdict_is_sure,
+        **dict.fromkeys(["levels", "freq_ratio"], counted.counts_are_exact),
+        "near_zero": counted.verdict_is_sure,
     }
     return {
         "n_distinct": frequency.distinct,
-        "levels": tuple((_native(value, dtype), count) for value, count in census.commonest),
+        "levels": tuple((_native(value, dtype), count) for value, count in counted.commonest),
         "freq_ratio": frequency.freq_ratio,
         "percent_unique": frequency.percent_unique,
-        "near_zero": census.near_zero,
+        "near_zero": counted.near_zero,
         "estimated": frozenset(name for name, exact in is_exact.items() if not exact),
     }
 

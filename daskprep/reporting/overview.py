@@ -9,13 +9,13 @@ from typing import Any
 from daskprep.engine.inputs import open_source
 from daskprep.engine.scan import Scanner
 from daskprep.engine.source import Data
+from daskprep.estimators.recipe import Recipe
 from daskprep.io.atomic import write_bytes
-from daskprep.options import check_number
-from daskprep.recipe import Recipe
 from daskprep.recipe_file import recipe_yaml
 from daskprep.reporting.findings import Findings
 from daskprep.reporting.suggestion import Advice, advise, is_spelled_out, python_code
 from daskprep.reporting.survey import survey
+from daskprep.support.options import check_number
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -16,7 +16,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from daskprep.reporting import phrases
 from daskprep.reporting.findings import Findings
 from daskprep.reporting.heatmap import clustered, strongest
-from daskprep.wording import counted, plain
+from daskprep.support.wording import counted, plain
 
 MOST_LABELLED = 24
 MOST_PIXELS = 1000

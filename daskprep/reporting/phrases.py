@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from daskprep.reporting.findings import ColumnSummary, Findings
-from daskprep.steps.dependence import equation
+from daskprep.stats.moments.dependence import equation
+from daskprep.support.wording import counted, plain
 from daskprep.table import Kind
-from daskprep.wording import counted, plain
 
 LONGEST_VALUE = 40
 DIGITS = 4

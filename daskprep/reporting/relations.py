@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from daskprep.reporting.findings import Pair
-from daskprep.stats.covariance import Comoments
-from daskprep.stats.qr import Factor
-from daskprep.steps.dependence import find_combinations
-from daskprep.steps.ties import descending, exceeds
+from daskprep.stats.moments.covariance import Comoments
+from daskprep.stats.moments.dependence import find_combinations
+from daskprep.stats.moments.qr import Factor
+from daskprep.stats.tolerance import descending, exceeds
+from daskprep.support.wording import counted, quoted
 from daskprep.table import Label, Labels
-from daskprep.wording import counted, quoted
 
 MOST_PAIRS = 10_000
 

@@ -6,10 +6,12 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from daskprep.estimator import Estimator
-from daskprep.features import DateParts, Drop, FillLevels, PoolRare
-from daskprep.formula import DummyVars
-from daskprep.preprocess import PreProcess
+from daskprep.estimators.base import Estimator
+from daskprep.estimators.dates import DateParts
+from daskprep.estimators.drop import Drop
+from daskprep.estimators.levels import FillLevels, PoolRare
+from daskprep.estimators.matrix import DummyVars
+from daskprep.estimators.preprocess.estimator import PreProcess
 from daskprep.reporting.findings import ColumnSummary, Findings
 from daskprep.table import Kind, Label
 from daskprep.table.schema import Placeholder

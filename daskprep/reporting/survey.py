@@ -18,16 +18,16 @@ from daskprep.reporting import relations
 from daskprep.reporting.columns import summarise_column
 from daskprep.reporting.findings import ColumnSummary, Findings
 from daskprep.stats.base import Statistic
-from daskprep.stats.census import Censuses
-from daskprep.stats.covariance import Covariance
-from daskprep.stats.histogram import Bins, Histograms
-from daskprep.stats.profile import Profile, Profiles
-from daskprep.stats.qr import TallQR
-from daskprep.stats.quantiles import Quantiles
+from daskprep.stats.counts.summaries import ValueSummaries
+from daskprep.stats.moments.covariance import Covariance
+from daskprep.stats.moments.profile import Profile, Profiles
+from daskprep.stats.moments.qr import TallQR
+from daskprep.stats.order.histogram import Bins, Histograms
+from daskprep.stats.order.quantiles import Quantiles
+from daskprep.support.wording import quoted
 from daskprep.table import Kind, Label, Labels, Schema
 from daskprep.table.columns import NUMBER_LIKE
 from daskprep.table.schema import Placeholder
-from daskprep.wording import quoted
 
 MOST_BINS = 16
 MOST_COMPARED = 5000
@@ -43,7 +43,7 @@ def survey(scanner: Scanner, cutoff: float, cuts: tuple[float, float]) -> Findin
     numbers = tuple(label for label in labels if schema.kind(label) is Kind.NUMBER)
     medians = Quantiles(numbers, (0.5,), within=FINITE)
     found = _scan(scanner, {**_first_look(labels, cuts), "medians": medians})
-    profiles, censuses = found["profiles"], found["censuses"]
+    profiles, summaries = found["profiles"], found["summaries"]
     n_rows = sum(scanner.source.lengths or [])
 
     compared = _comparable(schema, profiles, n_rows, notes)
@@ -61,7 +61,7 @@ def survey(scanner: Scanner, cutoff: float, cuts: tuple[float, float]) -> Findin
         requests |= _first_look((schema.outcome,), cuts)
     found |= _scan(scanner, requests)
 
-    profiles, censuses = profiles | found["profiles"], censuses | found["censuses"]
+    profiles, summaries = profiles | found["profiles"], summaries | found["summaries"]
     ranked = found["medians"]
     if isinstance(ranked, Statistic):
         ranked = {}
@@ -72,7 +72,7 @@ def survey(scanner: Scanner, cutoff: float, cuts: tuple[float, float]) -> Findin
             schema,
             n_rows,
             profiles[label],
-            censuses[label],
+            summaries[label],
             found.get("histograms", {}).get(label),
             ranked[label].values.item() if label in ranked else None,
         )
@@ -115,7 +115,7 @@ def _scan(scanner: Scanner, requests: Requests) -> dict[Hashable, Any]:
 
 
 def _first_look(labels: Labels, cuts: tuple[float, float]) -> Requests:
-    return {"profiles": Profiles(labels), "censuses": Censuses(labels, cuts)}
+    return {"profiles": Profiles(labels), "summaries": ValueSummaries(labels, cuts)}
 
 
 def _has_numeric_outcome(schema: Schema) -> bool:

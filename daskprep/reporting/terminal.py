@@ -14,7 +14,7 @@ from rich.text import Text
 
 from daskprep.reporting import phrases
 from daskprep.reporting.findings import ColumnSummary, Findings
-from daskprep.wording import counted, plain
+from daskprep.support.wording import counted, plain
 
 WIDTH = 120
 """Of ``str(report)``, which does not depend on where it is printed."""

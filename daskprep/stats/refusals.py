@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from daskprep.support.wording import quoted
 from daskprep.table import Label, Labels
-from daskprep.wording import quoted
 
 
 def refuse_infinite(labels: Iterable[Label], unusable: Iterable[Any], user: str) -> None:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
+from daskprep.support.wording import quoted
 from daskprep.table.columns import (
     Column,
     Floats,
@@ -20,7 +21,6 @@ from daskprep.table.columns import (
     is_missing,
 )
 from daskprep.table.threads import map_each, map_runs
-from daskprep.wording import quoted
 
 T = TypeVar("T")
 

@@ -10,9 +10,9 @@ from typing import Any
 
 import pandas as pd
 
+from daskprep.support.wording import quoted, suggestion
 from daskprep.table.block import Block
 from daskprep.table.columns import Kind, Label, Labels, kind_of
-from daskprep.wording import quoted, suggestion
 
 
 class Placeholder(Enum):

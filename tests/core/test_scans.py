@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import daskprep as dp
-from tests.core.tables import MAIN_JOB, noise, seeds, survey
 from tests.helpers import Watched, assert_close, shuffled_cuts
+from tests.tables import MAIN_JOB, noise, seeds, survey
 
 
 def scans_to_fit(estimator, frame, y=None):

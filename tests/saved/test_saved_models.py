@@ -8,7 +8,7 @@ import pytest
 
 import daskprep as dp
 from daskprep.io.model import FORMAT_VERSION
-from daskprep.saveable import Saveable
+from daskprep.support.saveable import Saveable
 
 HERE = Path(__file__).parent
 

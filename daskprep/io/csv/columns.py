@@ -32,7 +32,7 @@ from daskprep.io.paths import File
 _PROBE = 32
 
 
-class Place(NamedTuple):
+class RowPosition(NamedTuple):
     file: File
     dialect: Dialect
     row: int
@@ -40,11 +40,11 @@ class Place(NamedTuple):
 
 
 class Cell(NamedTuple):
-    place: Place
+    where: RowPosition
     value: str
 
     def __str__(self) -> str:
-        return f"{self.value[:60]!r} in data row {self.place.row + 1:,} of {self.place.file}"
+        return f"{self.value[:60]!r} in data row {self.where.row + 1:,} of {self.where.file}"
 
 
 class ColumnParser:
@@ -90,28 +90,28 @@ class ColumnParser:
     def restart(self) -> None:
         self.has_values = self.is_stale = self._hid_words = False
 
-    def parse(self, cells: pa.Array, place: Place) -> pa.Array:
-        is_quoted = self.name in place.dialect.text_columns
+    def parse(self, cells: pa.Array, where: RowPosition) -> pa.Array:
+        is_quoted = self.name in where.dialect.text_columns
         if is_quoted and self._dtype is None and not isinstance(self.form, Date):
             self._give_up(len(self._forms))
         if self._is_tidy and self.has_values and self.form is not None:
             if (parsed := _attempt(self.form, cells)) is not None:
-                return self._accept(parsed, cells, place)
+                return self._accept(parsed, cells, where)
             self._is_tidy = False
         if self._forms:
             tidy = in_ascii(self._tidy(cells, GAPS))
             if self._dtype is not None and self._dtype.kind in "iuf":
                 tidy = bare_amounts(tidy)
             if tidy.null_count == len(tidy):
-                self._hid_words |= self._as_text(cells, place).null_count < len(cells)
+                self._hid_words |= self._as_text(cells, where).null_count < len(cells)
                 return pa.nulls(len(cells))
-            if (parsed := self._search(tidy, place, is_quoted)) is not None:
-                return self._accept(parsed, tidy, place)
+            if (parsed := self._search(tidy, where, is_quoted)) is not None:
+                return self._accept(parsed, tidy, where)
         self.has_values, self.is_stale = True, self.is_stale or self._hid_words
-        return self._as_text(cells, place)
+        return self._as_text(cells, where)
 
-    def _as_text(self, cells: pa.Array, place: Place) -> pa.Array:
-        if place.dialect.quotes_text:
+    def _as_text(self, cells: pa.Array, where: RowPosition) -> pa.Array:
+        if where.dialect.quotes_text:
             return formulas.restore(cells)
         return self._tidy(cells, TEXT_GAPS)
 
@@ -120,7 +120,7 @@ class ColumnParser:
         is_gap = pc.is_in(cells, pa.array(self._options.gaps(gaps)))
         return pc.if_else(is_gap, None, cells) if is_gap.true_count else cells
 
-    def _search(self, cells: pa.Array, place: Place, is_quoted: bool) -> pa.Array | None:
+    def _search(self, cells: pa.Array, where: RowPosition, is_quoted: bool) -> pa.Array | None:
         before, likeliest = self.form if self.has_values else None, self._forms[0]
         while (form := self.form) is not None:
             if (parsed := _attempt(form, cells)) is not None:
@@ -129,11 +129,11 @@ class ColumnParser:
             if not self._forms and self._guesses_dates and not is_quoted:
                 self._forms, self._guesses_dates = date_forms(cells.drop_null()[0].as_py()), False
         if self._dtype is not None:
-            raise self._refusal(_cell(cells, _first_misfit(before or likeliest, cells), place))
+            raise self._refusal(_cell(cells, _first_misfit(before or likeliest, cells), where))
         if before is not None and not is_quoted:
-            self._stray = _cell(cells, _first_misfit(before, cells), place)
+            self._stray = _cell(cells, _first_misfit(before, cells), where)
         elif not is_quoted:
-            self._stray = _among_numbers(cells, place)
+            self._stray = _among_numbers(cells, where)
         return None
 
     def _refusal(self, cell: Cell) -> ValueError:
@@ -150,7 +150,7 @@ class ColumnParser:
             self.is_stale |= self.has_values
             self._doubt = None
 
-    def _accept(self, parsed: pa.Array, cells: pa.Array, place: Place) -> pa.Array:
+    def _accept(self, parsed: pa.Array, cells: pa.Array, where: RowPosition) -> pa.Array:
         self.has_values = True
         rival = self._forms[0].rival()
         if rival is not None and rival not in self._rivals_refuted:
@@ -160,7 +160,7 @@ class ColumnParser:
             elif self._doubt is None:
                 differs = pc.not_equal(parsed, other.cast(parsed.type, safe=False))
                 if (first := pc.index(differs, True).as_py()) >= 0:
-                    self._doubt = _cell(cells, first, place)
+                    self._doubt = _cell(cells, first, where)
         return parsed
 
     @property
@@ -194,7 +194,7 @@ class ColumnParser:
             )
         if doubt is None:
             return
-        sep = doubt.place.dialect.sep
+        sep = doubt.where.dialect.sep
         marks = set(filter(None, decimals)) or ({".", ","} if sep == ";" else {"."})
         if marks != {form.decimal}:
             raise ValueError(
@@ -230,15 +230,15 @@ def _first_misfit(form: Form, cells: pa.Array) -> int:
     )
 
 
-def _among_numbers(cells: pa.Array, place: Place) -> Cell | None:
+def _among_numbers(cells: pa.Array, where: RowPosition) -> Cell | None:
     """The first cell that is no number, if at least half are numbers or amounts."""
     is_number = pc.match_substring_regex(cells, r"^[-+]?[\d.,]*\d([eE][-+]?\d+)?$")
     is_amount = pc.or_(is_number, pc.match_substring_regex(cells, AMOUNT))
     if is_amount.true_count < is_amount.false_count:
         return None
     first = pc.index(is_number, False).as_py()
-    return None if first < 0 else _cell(cells, first, place)
+    return None if first < 0 else _cell(cells, first, where)
 
 
-def _cell(cells: pa.Array, position: int, place: Place) -> Cell:
-    return Cell(place._replace(row=place.row + position), cells[position].as_py() or "")
+def _cell(cells: pa.Array, position: int, where: RowPosition) -> Cell:
+    return Cell(where._replace(row=where.row + position), cells[position].as_py() or "")

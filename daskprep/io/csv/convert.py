@@ -18,15 +18,15 @@ from dask.tokenize import tokenize
 
 from daskprep.engine.execute import active_client
 from daskprep.io.atomic import Stage, new_stage
-from daskprep.io.csv.columns import ColumnParser, Place
+from daskprep.io.csv.columns import ColumnParser, RowPosition
 from daskprep.io.csv.dialect import Dialect
 from daskprep.io.csv.options import CsvOptions
 from daskprep.io.csv.rows import open_rows
-from daskprep.io.parquet import check_columns
-from daskprep.io.parquet_writer import write_table
+from daskprep.io.parquet.dataset import check_columns
+from daskprep.io.parquet.writer import write_table
 from daskprep.io.paths import INCOMPLETE, File, Listing, Path, describe, locate
+from daskprep.support.wording import quoted, warn
 from daskprep.table import Label, Labels
-from daskprep.wording import quoted, warn
 
 FILE_BYTES = 32 * 2**20
 MOST_REMARKS = 5
@@ -127,7 +127,7 @@ class _Conversion:
         for file in self.listing.files:
             with open_rows(self.listing.filesystem, file, self.options) as (dialect, batches):
                 self._meet(file, dialect)
-                for table in _joined(self._parsed(batches, Place(file, dialect, 0), pool)):
+                for table in _joined(self._parsed(batches, RowPosition(file, dialect, 0), pool)):
                     if not self._is_stale():
                         name = f"{len(written)}.parquet"
                         write_table(table, self.stage, name)
@@ -157,15 +157,15 @@ class _Conversion:
             )
 
     def _parsed(
-        self, batches: Iterable[pa.RecordBatch], place: Place, pool: ThreadPoolExecutor
+        self, batches: Iterable[pa.RecordBatch], where: RowPosition, pool: ThreadPoolExecutor
     ) -> Iterator[pa.RecordBatch]:
         parsers = list(self.parsers.values())
         for batch in batches:
             cells = [batch[parser.name] for parser in parsers]
-            arrays = pool.map(ColumnParser.parse, parsers, cells, [place] * len(cells))
+            arrays = pool.map(ColumnParser.parse, parsers, cells, [where] * len(cells))
             yield pa.record_batch(list(arrays), list(self.parsers))
-            place = place._replace(row=place.row + batch.num_rows)
-        if not place.row:
+            where = where._replace(row=where.row + batch.num_rows)
+        if not where.row:
             yield pa.record_batch([pa.nulls(0)] * len(parsers), list(self.parsers))
 
 

@@ -15,7 +15,7 @@ import pyarrow as pa
 from daskprep.io.csv import formulas
 from daskprep.io.csv.options import CsvOptions
 from daskprep.io.paths import File
-from daskprep.wording import counted, quoted
+from daskprep.support.wording import counted, quoted
 
 SEPARATORS = ",;\t|"
 # Stands in where a file has one column.

@@ -6,7 +6,7 @@ import codecs
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from daskprep.options import check_choice
+from daskprep.support.options import check_choice
 
 SERIAL = "excel"
 """The ``date_format`` of a spreadsheet's serial numbers."""

@@ -20,7 +20,7 @@ from daskprep.io.csv.dialect import Dialect, sniff
 from daskprep.io.csv.options import CsvOptions
 from daskprep.io.csv.totals import without_totals
 from daskprep.io.paths import File, compression
-from daskprep.wording import counted, plain
+from daskprep.support.wording import counted, plain
 
 BLOCK_CHARS = 2**21
 """Also the longest row."""

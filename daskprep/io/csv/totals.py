@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from daskprep.io.csv.dialect import Dialect
 from daskprep.io.paths import File
-from daskprep.wording import warn
+from daskprep.support.wording import warn
 
 _TOTAL = re.compile(r"((grand |sub)?total[se]?|totaal|sum|summe|gesamt):?", re.IGNORECASE)
 

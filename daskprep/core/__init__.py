@@ -1,0 +1,1 @@
+"""Steps, the planner that fits them and the fit that it gives. Nothing here knows Dask."""

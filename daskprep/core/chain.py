@@ -1,0 +1,46 @@
+"""Running just as much of a list of transforms as some columns need."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from daskprep.core.step import Transform
+from daskprep.table import Block, Label
+
+
+@dataclass(frozen=True)
+class Chain:
+    inputs: frozenset[Label]
+    links: tuple[tuple[Transform | None, frozenset[Label]], ...]
+    """Each transform (None if nothing wanted comes from it) and the columns it is given."""
+
+    @classmethod
+    def trace(cls, transforms: Sequence[Transform], wanted: Mapping[int, Iterable[Label]]) -> Chain:
+        """``wanted`` lists columns by depth: the number of transforms applied."""
+        deepest = max(wanted)
+        needed, links = set(wanted[deepest]), []
+        for depth in reversed(range(deepest)):
+            transform = transforms[depth]
+            is_used = not needed.isdisjoint(transform.written)
+            needed = transform.inputs_for(needed) if is_used else needed
+            links.append((transform if is_used else None, frozenset(needed)))
+            needed = needed.union(wanted.get(depth, ()))
+        return cls(frozenset(needed), tuple(reversed(links)))
+
+    def codable(self, kept: Iterable[Label] = ()) -> set[Label]:
+        """The inputs that could be read as categoricals without changing any result.
+
+        Statistics take either. ``kept`` are the columns that will be handed to the user.
+        """
+        used = [transform for transform, _ in self.links if transform is not None]
+        passing = set(kept).difference(*(t.writes for t in used if t.takes_codes))
+        return set(self.inputs).difference(passing, *(t.reads for t in used if not t.takes_codes))
+
+    def blocks(self, block: Block) -> Iterator[Block]:
+        """The block at each depth, starting with 0."""
+        yield block
+        for transform, given in self.links:
+            if transform is not None:
+                block = transform.apply(block.select(c for c in block.labels if c in given))
+            yield block

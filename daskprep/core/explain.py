@@ -1,0 +1,65 @@
+"""The planner's run, rehearsed on outlines instead of data."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from daskprep.core.planner import Planner, Request
+from daskprep.core.step import Step
+from daskprep.engine.scan import Scanner
+from daskprep.engine.source import Source
+from daskprep.stats.base import Statistic
+from daskprep.support.wording import counted
+from daskprep.table.schema import Placeholder
+
+
+class Plan(str):
+    """The scans that a fit expects to take. Text, which shows without quotes."""
+
+    n_scans: int
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+class _Rehearsal(Planner):
+    def __init__(self, source: Source) -> None:
+        super().__init__(Scanner(source))
+        self.lines: list[str] = []
+        self.scans_taken: dict[int, int] = {}
+
+    def scan(self, requests: list[Request]) -> None:
+        self.scanner.n_scans += 1
+        self.lines.append(f"Scan {self.scanner.n_scans}")
+        for request in requests:
+            statistic = request.statistic
+            taken = self.scans_taken[id(request)] = self.scans_taken.get(id(request), 0) + 1
+            if taken == statistic.scans:
+                request.result = True
+            is_open = Placeholder.UNKNOWN in statistic.columns
+            columns = counted(len(statistic.columns) - is_open, "column")
+            columns += " and those added" if is_open else ""
+            part = f" ({taken} of {statistic.scans})" if statistic.scans > 1 else ""
+            self.lines.append(f"  gather  {statistic.name} of {columns}{part}")
+
+    def learn(self, step: Step, results: list[Any]) -> None:
+        """Nothing is learned, so whatever the step offers counts as done."""
+        self.history.append(step.outline(self.schema))
+        self.schema = self.history[-1].sketch(self.schema)
+        if self.lines and self.lines[-1].startswith("  learn"):
+            self.lines[-1] += f", {step.title}"
+        else:
+            self.lines += [*([] if self.lines else ["Before any scan"]), f"  learn   {step.title}"]
+
+    def derive(self, want: Statistic[Any], request: Request) -> Any:
+        return True
+
+
+def explain(source: Source, steps: Sequence[Step]) -> Plan:
+    rehearsal = _Rehearsal(source)
+    rehearsal.fit(steps)
+    n_scans = rehearsal.scanner.n_scans
+    plan = Plan("\n".join([f"{counted(n_scans, 'scan')} planned", *rehearsal.lines]))
+    plan.n_scans = n_scans
+    return plan

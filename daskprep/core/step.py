@@ -1,0 +1,221 @@
+"""The two halves of a step: ``Step`` learns, and the ``Transform`` it returns applies."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence, Set
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar
+
+import pandas as pd
+
+from daskprep.stats.base import Change, Statistic
+from daskprep.support.saveable import Saveable
+from daskprep.table import Block, Floats, Label, Labels, Schema
+from daskprep.table.columns import column_of
+from daskprep.table.schema import Placeholder
+from daskprep.table.threads import map_each
+
+
+@dataclass(frozen=True, eq=False)
+class Transform(Saveable, ABC):
+    """What a step learned, as plain immutable data, and how to apply it to a block.
+
+    Its fields are what a model file stores: numbers, text, tuples, dicts and NumPy arrays.
+    """
+
+    exclusive: ClassVar[bool] = False
+    """Whether it outputs only its own columns (and leaves the outcome to the estimator)."""
+    takes_codes: ClassVar[bool] = False
+    """Whether its output is the same for a categorical as for the text that it stands for."""
+
+    @property
+    @abstractmethod
+    def reads(self) -> Labels:
+        """The columns it needs."""
+
+    @property
+    @abstractmethod
+    def writes(self) -> Labels:
+        """The columns it adds or overwrites."""
+
+    @abstractmethod
+    def apply(self, block: Block) -> Block:
+        """Row by row. Given no rows it must still return the right columns and dtypes."""
+
+    @abstractmethod
+    def describe(self) -> list[tuple[str, str]]:
+        """Lines for the summary: a short heading, and what was learned."""
+
+    def invert(self, block: Block) -> Block:
+        raise self._no_inverse()
+
+    def _no_inverse(self) -> ValueError:
+        return ValueError(
+            f"{self.describe()[0][0]} has no inverse, so inverse_transform cannot undo this fit."
+        )
+
+    @cached_property
+    def written(self) -> frozenset[Label]:
+        return frozenset(self.writes)
+
+    def change_of(self, label: Label) -> Change:
+        return Change.OTHER if label in self.written else Change.NONE
+
+    def inputs_for(self, outputs: Set[Label]) -> set[Label]:
+        """The columns needed before this transform to have these after it."""
+        return {*(outputs - self.written), *self.reads}
+
+
+@dataclass(frozen=True, eq=False)
+class Overwrite(Transform):
+    """Gives some columns new values."""
+
+    columns: Labels
+
+    @property
+    def reads(self) -> Labels:
+        return self.columns
+
+    @property
+    def writes(self) -> Labels:
+        return self.columns
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnTransform(Overwrite):
+    """Maps each of some numeric columns on its own, so any of them may be left unread."""
+
+    change: ClassVar[Change] = Change.OTHER
+
+    @abstractmethod
+    def forward(self, position: int, values: Floats) -> Floats:
+        """New values for ``columns[position]``. Must not write to its argument."""
+
+    def backward(self, position: int, values: Floats) -> Floats:
+        raise self._no_inverse()
+
+    @cached_property
+    def position(self) -> dict[Label, int]:
+        return {label: i for i, label in enumerate(self.columns)}
+
+    def map(self, label: Label, values: Floats) -> Floats:
+        return self.forward(self.position[label], values) if label in self.position else values
+
+    def apply(self, block: Block) -> Block:
+        return self._each(self.forward, block)
+
+    def invert(self, block: Block) -> Block:
+        return self._each(self.backward, block)
+
+    def _each(self, function: Callable[[int, Floats], Floats], block: Block) -> Block:
+        here, position = [label for label in self.columns if label in block], self.position
+        mapped = map_each(lambda label: function(position[label], block.numbers(label)), here)
+        return block.assign(dict(zip(here, mapped, strict=True)))
+
+    def change_of(self, label: Label) -> Change:
+        return self.change if label in self.position else Change.NONE
+
+    def inputs_for(self, outputs: Set[Label]) -> set[Label]:
+        return set(outputs)
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What a step may do to the columns, as far as can be told before it learns.
+
+    It only guides which statistics are gathered early. A wrong outline costs scans, never answers.
+    """
+
+    changes: Mapping[Label, Change] = field(default_factory=dict)
+    adds: Mapping[Label, Any] = field(default_factory=dict)
+    """The dtype of each column that it adds, or overwrites with another kind."""
+    drops: Labels = ()
+    """Columns that are sure to go."""
+    open: bool = False
+    """Whether it adds columns whose names it has yet to learn."""
+
+    def change_of(self, label: Label) -> Change:
+        if label in self.adds or (self.open and label is Placeholder.UNKNOWN):
+            return Change.OTHER
+        return self.changes.get(label, Change.NONE)
+
+    def sketch(self, schema: Schema) -> Schema:
+        """The provisional schema after the step."""
+        adds = {**self.adds, Placeholder.UNKNOWN: float} if self.open else self.adds
+        empty = schema.empty.drop(self.drops).assign(
+            {label: column_of(pd.Series(dtype=dtype)) for label, dtype in adds.items()}
+        )
+        unsure = {label for label, change in self.changes.items() if change is Change.OTHER}
+        return Schema(empty, schema.outcome, True, schema.unsure | unsure)
+
+
+class Step:
+    """Something to learn. A step never reads data: it asks for statistics.
+
+    ``expand``, ``needs`` and ``outline`` may be called more than once, also with a provisional
+    schema, and should raise on whatever mistake the schema reveals.
+    """
+
+    @property
+    def title(self) -> str:
+        return type(self).__name__
+
+    def expand(self, schema: Schema) -> Sequence[Step] | None:
+        """The steps that this one stands for, if it is only a list of others."""
+        return None
+
+    def needs(self, schema: Schema) -> Sequence[Statistic[Any]]:
+        return ()
+
+    def outline(self, schema: Schema) -> Outline:
+        return Outline(dict.fromkeys(schema.predictors, Change.OTHER), open=True)
+
+    def learn(self, schema: Schema, *results: Any) -> Transform | Sequence[Transform]:
+        """From the results of ``needs``, in the same order."""
+        raise NotImplementedError
+
+    def offers(self, schema: Schema) -> Mapping[Statistic[Any], Callable[..., Any]]:
+        """Statistics of its *output* that it can work out, sparing later steps a scan.
+
+        Each function is given what ``learn`` returned, then the results of ``needs``.
+        """
+        return {}
+
+
+def as_transforms(learned: Transform | Sequence[Transform]) -> Sequence[Transform]:
+    return [learned] if isinstance(learned, Transform) else learned
+
+
+@dataclass(frozen=True)
+class Together(Step):
+    """Steps that all learn from the same columns, though they apply one after another."""
+
+    steps: Sequence[Step]
+
+    @property
+    def title(self) -> str:
+        return ", ".join(step.title for step in self.steps)
+
+    def needs(self, schema: Schema) -> list[Statistic[Any]]:
+        return [statistic for step in self.steps for statistic in step.needs(schema)]
+
+    def outline(self, schema: Schema) -> Outline:
+        outlines = [step.outline(schema) for step in self.steps]
+        return Outline(
+            {c: Change.OTHER for outline in outlines for c in outline.changes},
+            {c: dtype for outline in outlines for c, dtype in outline.adds.items()},
+            tuple(c for outline in outlines for c in outline.drops),
+            any(outline.open for outline in outlines),
+        )
+
+    def learn(self, schema: Schema, *results: Any) -> list[Transform]:
+        remaining = iter(results)
+        return [
+            transform
+            for step in self.steps
+            for transform in as_transforms(
+                step.learn(schema, *(next(remaining) for _ in step.needs(schema)))
+            )
+        ]

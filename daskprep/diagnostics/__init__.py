@@ -1,0 +1,1 @@
+"""Questions about a table that change nothing in it."""

@@ -1,0 +1,227 @@
+"""What every estimator has in common: the scikit-learn protocol, summaries and saving."""
+
+from __future__ import annotations
+
+import html
+import os
+from collections.abc import Sequence
+from typing import Any, Self, TypeVar
+
+import numpy as np
+from sklearn import get_config
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import estimator_html_repr
+
+from daskprep.core.explain import Plan, explain
+from daskprep.core.planner import Learned, Planner
+from daskprep.core.replay import Replay
+from daskprep.core.step import Step, Transform
+from daskprep.engine.inputs import open_source
+from daskprep.engine.scan import Scanner
+from daskprep.engine.source import Data, Source
+from daskprep.io.model import read_model, write_model
+from daskprep.support.options import check_choice
+from daskprep.support.saveable import Saveable
+from daskprep.support.wording import counted, plain
+
+T = TypeVar("T", bound=Transform)
+
+
+# scikit-learn's own wrapping of transform would load a whole Dask frame; hence the keyword,
+# which holds for one class only.
+class Estimator(Step, Saveable, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
+    """A step that users can fit, apply, print and save.
+
+    A subclass stores its options in ``__init__`` and implements ``Step``. All that it learns
+    lives in its transforms, so attributes such as ``mean_`` are properties over ``learned``.
+
+    Attributes
+    ----------
+    n_scans_ : int
+        How many times the fit read the data.
+    n_features_in_ : int
+    feature_names_in_ : ndarray
+        Only after a fit on a frame.
+    """
+
+    dtype: Any = "float64"
+    allow_parallel: bool = True
+    foreach: bool = False
+
+    replay_: Replay
+    n_scans_: int
+    _output: str | None = None
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**{"auto_wrap_output_keys": None, **options})
+
+    def fit(self, X: Data, y: Any = None) -> Self:
+        """Learn from ``X``. ``y`` is best the name of the outcome's column."""
+        return self._fit(open_source(X, y))
+
+    def _fit(self, source: Source) -> Self:
+        steps = self._steps()
+        involved: list[Estimator] = [self, *steps]
+        for estimator in involved:
+            check_choice("dtype", estimator._dtype_name, ("float64", "float32"))
+            for flag in ("allow_parallel", "foreach"):
+                check_choice(flag, getattr(estimator, flag), (False, True))
+        source.check_not_empty()
+        scanner = Scanner(
+            source,
+            allow_parallel=all(estimator.allow_parallel for estimator in involved),
+            foreach=any(estimator.foreach for estimator in involved),
+        )
+        self._adopt(steps, Planner(scanner).fit(steps), scanner)
+        return self
+
+    def _steps(self) -> Sequence[Estimator]:
+        return [self]
+
+    def _adopt(self, steps: Sequence[Estimator], learned: list[Learned], scanner: Scanner) -> None:
+        halve = ["float32" in (self._dtype_name, step._dtype_name) for step in steps]
+        keep_outcome = steps[0] is not self
+        self.replay_ = Replay.of(learned, halve, keep_outcome, scanner.source.is_array)
+        self.n_scans_ = scanner.n_scans
+
+    @property
+    def _is_parallel(self) -> bool:
+        return self.allow_parallel
+
+    @property
+    def _dtype_name(self) -> str:
+        return getattr(self.dtype, "__name__", str(self.dtype))
+
+    def transform(self, X: Data) -> Data:
+        """Apply the fit. Returns the kind it was given; for Dask, lazily."""
+        return self._transform(open_source(X))
+
+    def fit_transform(self, X: Data, y: Any = None) -> Data:
+        source = open_source(X, y)
+        return self._fit(source)._transform(source)
+
+    def _transform(self, source: Source) -> Data:
+        replay = self._fitted()
+        if source.is_array and replay.from_array and len(source.labels) != len(replay.inputs):
+            raise ValueError(
+                f"X has {len(source.labels)} features, but {self.title} is expecting "
+                f"{len(replay.inputs)} features as input."
+            )
+        with source.threads(self._is_parallel):
+            frame = replay.apply(source)
+        if not source.is_array:
+            if replay.is_by_position(source):
+                frame.columns = self.get_feature_names_out()
+            return frame
+        if (self._output or get_config()["transform_output"]) == "pandas":
+            frame.columns = self.get_feature_names_out()
+            return frame
+        return source.to_array(frame)
+
+    def inverse_transform(self, X: Data) -> Data:
+        """Undo the transform. Dropped columns stay dropped, and filled gaps stay filled."""
+        source, replay = open_source(X), self._fitted()
+        with source.threads(self._is_parallel):
+            frame = replay.invert(source)
+        return source.to_array(frame) if source.is_array else frame
+
+    def explain(self, X: Data, y: Any = None) -> Plan:
+        """The scans that ``fit`` would take, worked out without reading anything."""
+        return explain(open_source(X, y), self._steps())
+
+    def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
+        """Write the fit to one file, which ``daskprep.load`` opens without running any code."""
+        self._fitted()
+        write_model(self, path, overwrite)
+
+    # What was learned
+
+    def _fitted(self) -> Replay:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {self.title} is not fitted yet. Call fit first.")
+        return self.replay_
+
+    def learned(self, kind: type[T]) -> list[T]:
+        """The fitted transforms of one class, in order."""
+        return [transform for transform in self._fitted().transforms if isinstance(transform, kind)]
+
+    def _heading(self) -> str:
+        replay = self._fitted()
+        columns = f"{counted(len(replay.inputs), 'column')} in, {len(replay.outputs):,} out"
+        outcome = "" if replay.outcome is None else f", outcome {plain(replay.outcome)}"
+        return f"{self.title}: {columns}{outcome}, fitted in {counted(self.n_scans_, 'scan')}"
+
+    def _lines(self) -> list[tuple[str, str]]:
+        lines = [line for transform in self._fitted().transforms for line in transform.describe()]
+        return [(plain(heading), plain(text)) for heading, text in lines]
+
+    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
+        if not self.__sklearn_is_fitted__():
+            return super().__repr__(N_CHAR_MAX)
+        lines = self._lines()
+        width = max((len(heading) for heading, _ in lines), default=0)
+        return "\n".join([self._heading(), *(f"  {h:<{width}}  {text}" for h, text in lines)])
+
+    def _repr_html_(self) -> str | None:
+        if get_config()["display"] == "text":
+            return None
+        if not self.__sklearn_is_fitted__():
+            return estimator_html_repr(self)
+        cell = '<td style="text-align:left">{}</td>'.format
+        rows = "".join(
+            f"<tr>{''.join(cell(html.escape(t)) for t in line)}</tr>" for line in self._lines()
+        )
+        return f"<p><b>{html.escape(self._heading())}</b></p><table>{rows}</table>"
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        page = self._repr_html_()
+        return {"text/plain": repr(self), **({"text/html": page} if page else {})}
+
+    # The rest of scikit-learn's protocol
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "replay_" in vars(self)
+
+    def __sklearn_clone__(self) -> Self:
+        return super().__sklearn_clone__().set_output(transform=self._output)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self._fitted().inputs)
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        if self._fitted().from_array:
+            raise AttributeError("feature_names_in_ needs a fit on a frame.")
+        return np.fromiter(self.replay_.inputs, dtype=object)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The columns that ``transform`` returns for the data seen in fit."""
+        replay = self._fitted()
+        names = [f"x{label}" for label in replay.inputs] if replay.from_array else replay.inputs
+        if input_features is not None:
+            if len(input_features) != len(names):
+                raise ValueError(f"input_features should have length equal to {len(names)}.")
+            if not replay.from_array and list(input_features) != list(names):
+                raise ValueError("input_features is not equal to feature_names_in_.")
+            names = list(input_features)
+        renamed = dict(zip(replay.inputs, names, strict=True))
+        return np.fromiter((renamed.get(label, label) for label in replay.outputs), dtype=object)
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """``"pandas"`` makes arrays come back as frames. Dask input stays lazy either way."""
+        if transform is not None:
+            check_choice("transform", transform, ("default", "pandas"))
+            self._output = transform
+        return self
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Open an estimator written by ``save``. Nothing in the file is run as code."""
+    return read_model(path)

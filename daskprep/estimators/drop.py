@@ -1,0 +1,50 @@
+"""Dropping columns by name."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from daskprep.core.step import Outline, Transform
+from daskprep.estimators.base import Estimator
+from daskprep.estimators.preprocess.filters import DropColumns
+from daskprep.table import Labels, Schema
+from daskprep.table.schema import as_labels
+
+
+class Drop(Estimator):
+    """Remove columns. No scan; new data need not have them, and they are never read.
+
+    Parameters
+    ----------
+    columns : label or list
+
+    Examples
+    --------
+    >>> cars = pd.DataFrame({"plate": ["X1", "Y2"], "age": [1, 2]})
+    >>> dp.Drop("plate").fit_transform(cars)
+       age
+    0    1
+    1    2
+    """
+
+    def __init__(
+        self,
+        columns: Any,
+        *,
+        dtype: Any = "float64",
+        allow_parallel: bool = True,
+        foreach: bool = False,
+    ) -> None:
+        self.columns = columns
+        self.dtype = dtype
+        self.allow_parallel = allow_parallel
+        self.foreach = foreach
+
+    def _columns(self, schema: Schema) -> Labels:
+        return schema.select(as_labels(self.columns), user=self.title)
+
+    def outline(self, schema: Schema) -> Outline:
+        return Outline(drops=self._columns(schema))
+
+    def learn(self, schema: Schema, *results: Any) -> Transform:
+        return DropColumns(dict.fromkeys(self._columns(schema), "as asked"))

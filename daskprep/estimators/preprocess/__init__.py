@@ -1,0 +1,1 @@
+"""caret's ``preProcess`` and its methods."""

@@ -1,0 +1,165 @@
+"""Steps that drop columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from daskprep.core.step import Outline, Step, Transform
+from daskprep.estimators.preprocess.method import Method
+from daskprep.stats.base import Statistic
+from daskprep.stats.counts.constant_by_class import ConstantByClass
+from daskprep.stats.counts.distinct import Distinct, FewValues
+from daskprep.stats.counts.frequencies import Frequencies, Frequency
+from daskprep.stats.moments.correlated import find_correlated
+from daskprep.stats.moments.covariance import Comoments, Covariance
+from daskprep.stats.moments.dependence import equation, find_combinations
+from daskprep.stats.moments.qr import Factor, TallQR
+from daskprep.support.wording import listed, quoted
+from daskprep.table import Block, Kind, Label, Labels, Schema
+
+Reasons = Iterator[tuple[Label, str]]
+MOST_LISTED = 50
+
+
+@dataclass(frozen=True, eq=False)
+class DropColumns(Transform):
+    reasons: dict[Label, str]
+
+    @property
+    def reads(self) -> Labels:
+        return ()
+
+    @property
+    def writes(self) -> Labels:
+        return ()
+
+    def apply(self, block: Block) -> Block:
+        return block.drop(self.reasons)
+
+    def invert(self, block: Block) -> Block:
+        return block
+
+    def describe(self) -> list[tuple[str, str]]:
+        lines = [("drop", f"{label} ({reason})") for label, reason in self.reasons.items()]
+        if len(lines) > MOST_LISTED:
+            lines[MOST_LISTED:] = [("drop", f"and {len(lines) - MOST_LISTED:,} more; see removed_")]
+        return lines
+
+
+@dataclass(frozen=True)
+class Remove(Step):
+    """Drops the columns it is given."""
+
+    columns: Labels
+
+    title: ClassVar[str] = "remove"
+
+    def outline(self, schema: Schema) -> Outline:
+        return Outline(drops=self.columns)
+
+    def learn(self, schema: Schema, *results: Any) -> Transform:
+        return _drop(schema, dict.fromkeys(self.columns, "remove: as asked"))
+
+
+def _drop(schema: Schema, reasons: dict[Label, str]) -> DropColumns:
+    if reasons and all(label in reasons for label in schema.predictors):
+        found = listed((f"{label!r} ({reason})" for label, reason in reasons.items()), 4)
+        raise ValueError(
+            f"The filters would leave no column: {found}. Loosen them, or shield some with ignore."
+        )
+    return DropColumns(reasons)
+
+
+@dataclass(frozen=True)
+class Filter(Method):
+    def reasons(self, columns: Labels, result: Any) -> Reasons:
+        raise NotImplementedError
+
+    def fit(self, schema: Schema, columns: Labels, *results: Any) -> Transform:
+        found = self.reasons(columns, *results)
+        return _drop(schema, {label: f"{self.title}: {evidence}" for label, evidence in found})
+
+
+@dataclass(frozen=True)
+class ZeroVariance(Filter):
+    na_remove: bool
+
+    title = "zv"
+
+    def statistics(self, schema: Schema, columns: Labels) -> list[Statistic[Any]]:
+        return [Distinct(columns, enough=2)]
+
+    def reasons(self, columns: Labels, result: dict[Label, FewValues]) -> Reasons:
+        for label, (values, has_gaps) in result.items():
+            if len(values) + (has_gaps and not self.na_remove) <= 1:
+                yield label, f"always {min(values):.15g}" if values else "no values"
+
+
+@dataclass(frozen=True)
+class NearZeroVariance(Filter):
+    freq_cut: float
+    unique_cut: float
+
+    title = "nzv"
+
+    def statistics(self, schema: Schema, columns: Labels) -> list[Statistic[Any]]:
+        return [Frequencies(columns, (self.freq_cut, self.unique_cut))]
+
+    def reasons(self, columns: Labels, result: dict[Label, Frequency]) -> Reasons:
+        for label, found in result.items():
+            if found.distinct <= 1:
+                yield label, "one value" if found.distinct else "no values"
+            elif found.is_near_zero(self.freq_cut, self.unique_cut):
+                over, under = ("", "") if found.exact else ("at least ", "at most ")
+                ratio, unique = (
+                    f"{over}{found.freq_ratio:,.1f}",
+                    f"{under}{found.percent_unique:.2g}",
+                )
+                yield label, f"frequency ratio {ratio}, {unique}% unique"
+
+
+@dataclass(frozen=True)
+class ConditionalX(Filter):
+    title = "conditionalX"
+
+    def statistics(self, schema: Schema, columns: Labels) -> list[Statistic[Any]]:
+        return [ConstantByClass(columns, schema.outcome)]
+
+    def inputs(self, schema: Schema) -> Labels:
+        has_classes = schema.outcome is not None and schema.kind(schema.outcome) is not Kind.NUMBER
+        return super().inputs(schema) if has_classes else ()
+
+    def reasons(self, columns: Labels, result: dict[Label, list[Any]]) -> Reasons:
+        for label, classes in result.items():
+            if classes:
+                yield label, f"one value in class {quoted(classes, 3)}"
+
+
+@dataclass(frozen=True)
+class Correlation(Filter):
+    cutoff: float
+
+    title = "corr"
+
+    def statistics(self, schema: Schema, columns: Labels) -> list[Statistic[Any]]:
+        return [Covariance(columns)]
+
+    def reasons(self, columns: Labels, result: Comoments) -> Reasons:
+        result.check_finite(columns, self.title)
+        matrix = result.correlation()
+        for column, partner in find_correlated(matrix, self.cutoff):
+            yield columns[column], f"{matrix[column, partner]:.2f} with {columns[partner]}"
+
+
+@dataclass(frozen=True)
+class LinearCombo(Filter):
+    title = "linearCombo"
+
+    def statistics(self, schema: Schema, columns: Labels) -> list[Statistic[Any]]:
+        return [TallQR(columns)]
+
+    def reasons(self, columns: Labels, result: Factor) -> Reasons:
+        for label, coefficients in find_combinations(result, columns, self.title).items():
+            yield label, equation(label, coefficients)

@@ -1,0 +1,174 @@
+"""``lm``, and the scans that take it from a formula to its coefficients."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NoReturn, Self
+
+import numpy as np
+import pandas as pd
+
+from daskprep.core.planner import Learned
+from daskprep.engine.scan import Scanner
+from daskprep.engine.source import Data, Source
+from daskprep.estimators.base import Estimator
+from daskprep.estimators.least_squares import PREDICTION, DesignQR, LeastSquares
+from daskprep.formula.computed import OfVariables
+from daskprep.formula.expression import Scope
+from daskprep.formula.syntax import Span
+from daskprep.formula.unfitted_design import Coding, UnfittedDesign
+from daskprep.formula.variables import Variable
+from daskprep.support.wording import counted, plain
+from daskprep.table import Label, Schema
+
+# Up to this many columns, a QR factor that may prove useless costs less than another scan.
+HOPEFUL_COLUMNS = 200
+
+
+class LinearModel(Estimator):
+    """What ``lm`` returns. It prints its coefficients, and can be saved.
+
+    Attributes
+    ----------
+    coef_ : Series
+        By column of the model matrix; NaN for one that depends on those before it.
+    n_rows_ : int
+        The complete rows, on which it was fitted.
+    r_squared_, sigma_ : float
+        As in R's ``summary``; ``sigma_`` is the residual standard error.
+    """
+
+    def __init__(
+        self,
+        formula: str,
+        *,
+        contrasts: Mapping[Label, str] | None = None,
+        levels: Mapping[Label, Sequence[Any]] | None = None,
+        unseen: str = "error",
+        max_levels: int = 1000,
+        allow_parallel: bool = True,
+        foreach: bool = False,
+    ) -> None:
+        self.formula = formula
+        self.contrasts = contrasts
+        self.levels = levels
+        self.unseen = unseen
+        self.max_levels = max_levels
+        self.allow_parallel = allow_parallel
+        self.foreach = foreach
+
+    def _fit(self, source: Source) -> Self:
+        coding = Coding(self.unseen, self.max_levels, self.contrasts or {}, self.levels or {})
+        scanner = Scanner(source, self.allow_parallel, self.foreach)
+        with np.errstate(all="ignore"):
+            fit = _least_squares(UnfittedDesign(self.formula, source.schema, coding), scanner)
+        after = Schema(fit.apply(source.schema.empty))
+        self._adopt([self], [Learned(source.schema, [fit], after, frozenset())], scanner)
+        return self
+
+    def needs(self, schema: Schema) -> NoReturn:
+        raise ValueError("lm cannot be a step of a Recipe. Fit it on the recipe's output.")
+
+    def explain(self, X: Data, y: Any = None) -> NoReturn:
+        raise ValueError("lm plans each scan from the one before. n_scans_ says how many it took.")
+
+    def predict(self, X: Data) -> Data:
+        """A Series, lazy for Dask, with NaN where a predictor has a gap. A vector for an array."""
+        result = self.transform(X)
+        return result[PREDICTION] if hasattr(result, "columns") else result[:, 0]
+
+    @property
+    def _solution(self) -> LeastSquares:
+        return self.learned(LeastSquares)[0]
+
+    @property
+    def coef_(self) -> pd.Series:
+        return pd.Series(self._solution.coefficients, self._solution.design.writes, copy=True)
+
+    @property
+    def n_rows_(self) -> int:
+        return self._solution.n_rows
+
+    @property
+    def r_squared_(self) -> float:
+        return self._solution.r_squared
+
+    @property
+    def sigma_(self) -> float:
+        return self._solution.sigma
+
+    def _heading(self) -> str:
+        return f"lm: {plain(self.formula)}, fitted in {counted(self.n_scans_, 'scan')}"
+
+
+def _response(unfitted: UnfittedDesign) -> Variable:
+    if unfitted.response is None:
+        raise Span(unfitted.formula, 0, 0).error(
+            "lm needs a response before the '~', as in 'y ~ x'."
+        )
+    expression = Scope(unfitted.schema).bind(unfitted.response, is_response=True)
+    if expression.type in ("text", "other"):
+        raise unfitted.response.span.error("lm needs a response that is numeric or boolean.")
+    return Variable(str(unfitted.response), expression)
+
+
+def _least_squares(unfitted: UnfittedDesign, scanner: Scanner) -> LeastSquares:
+    response = _response(unfitted)
+    knots, levels = unfitted.knot_statistics(), []
+    if factors := tuple(pending.label for pending in unfitted.factors if not pending.is_boolean):
+        variables = [*(pending.variable for pending in unfitted.variables), response]
+        levels = [OfVariables.of(variables, unfitted.count(factors))]
+    # Declared levels are usually all in use, and then the scan that checks them is the only one.
+    hoped = (
+        unfitted.design([], [])
+        if not knots and _declared_width(unfitted) <= HOPEFUL_COLUMNS
+        else None
+    )
+    results = scanner.gather(*levels, *knots, *([DesignQR.of(hoped, response)] if hoped else []))
+    _check_rows(not levels or all(len(counts.values) for counts in results[0].values()))
+    design = unfitted.design(results[: len(levels)], results[len(levels) :][: len(knots)])
+    is_as_hoped = hoped is not None and hoped.variables == design.variables
+    factor = results[-1] if is_as_hoped else scanner.gather(DesignQR.of(design, response))[0]
+    _check_rows(factor.n_complete > 0)
+    return LeastSquares.solve(design, response, factor)
+
+
+def _declared_width(unfitted: UnfittedDesign) -> float:
+    widths = [len(m.levels or ()) or math.inf if m.is_factor else 1 for m in unfitted.variables]
+    return sum(math.prod(widths[i] for i in term) for term in unfitted.terms)
+
+
+def _check_rows(are_any: bool) -> None:
+    if not are_any:
+        raise ValueError(
+            "lm: no row has the response and every predictor. "
+            "Impute the gaps, or leave out the columns that have most."
+        )
+
+
+def lm(formula: str, data: Data, **options: Any) -> LinearModel:
+    """Fit a linear model by least squares, as R's ``lm``.
+
+    One scan, after those that find the levels of text (one) or knots at quantiles (two). Memory
+    grows with the square of the columns, not with the rows. Rows with a gap in the response or a
+    predictor are left out, and so are the levels that only they have.
+
+    Parameters
+    ----------
+    formula : str
+        With a response, such as ``"log(wage) ~ bs(age, df=3) + education"``.
+    data : DataFrame or 2-D array
+    **options
+        ``contrasts``, ``levels``, ``unseen`` and ``max_levels``, as for ``ModelMatrix``.
+
+    Examples
+    --------
+    >>> cars = pd.DataFrame({"age": [1, 2, 3, 4], "price": [9, 7, None, 3]})
+    >>> fit = dp.lm("price ~ age", cars)
+    >>> fit.coef_.round(6).to_dict()
+    {'(Intercept)': 11.0, 'age': -2.0}
+    >>> fit.predict(cars).round(6).tolist()
+    [9.0, 7.0, 5.0, 3.0]
+    """
+    return LinearModel(formula, **options).fit(data)

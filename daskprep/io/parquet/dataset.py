@@ -1,0 +1,123 @@
+"""Parquet files as one Dask frame."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+from dask.tokenize import tokenize
+
+from daskprep.engine.settings import dtypes_as_given
+from daskprep.io.parquet import parts, unify
+from daskprep.io.parquet.extras import Extras
+from daskprep.io.parquet.footers import Footer, read_footers
+from daskprep.io.parquet.reader import FLOATS, ParquetReader
+from daskprep.io.paths import Listing
+from daskprep.support.wording import quoted, suggestion
+from daskprep.table import Label, Labels
+from daskprep.table.frames import by_dtype
+
+# The names under which pandas and Dask store an index that has none.
+_UNNAMED = re.compile(r"__index_level_\d+__|__null_dask_index__")
+
+
+def read_parquet(
+    listing: Listing,
+    columns: Labels | None,
+    dtype: Mapping[Label, Any],
+    sources: tuple[str, ...],
+    unused: Collection[str] = (),
+) -> dd.DataFrame:
+    footers = read_footers(listing)
+    # A file with no rows has no say, since its types are often made up.
+    footers = [footer for footer in footers if footer.n_rows] or footers[:1]
+    layouts = unify.layouts_of(footers)
+    stored = unify.column_names(layouts)
+    index = _index_columns(footers)
+    in_folders = [name for name, _ in footers[0].file.keys if name not in stored]
+    hidden = {*index, *(unused if columns is None else ())}
+    names = _by_label(footers[0], [name for name in (*stored, *in_folders) if name not in hidden])
+    check_columns([*(columns or ()), *dtype], names)
+    dtypes = {names[label]: kind for label, kind in dtype.items()}
+    names = names if columns is None else {label: names[label] for label in columns}
+
+    wanted = [name for name in names.values() if name not in in_folders]
+    unify.check_present(layouts, wanted)
+    fields = unify.folder_fields(footers, dtypes)
+    fields |= unify.stored_fields(listing.filesystem, footers, [*wanted, *index], dtypes)
+    fields = {name: field for name, field in fields.items() if field != FLOATS}
+    versions = hashlib.sha256(repr(listing.files).encode()).hexdigest()
+    reader = ParquetReader(
+        listing.filesystem,
+        fields,
+        {label: name for label, name in names.items() if label != name},
+        index,
+        _range_name(footers),
+        tokenize(listing.filesystem, versions, dtypes, list(names)),
+        sources,
+    )
+    labels = parts.row_labels(footers, bool(index))
+    partitions = parts.cut(footers, labels)
+    divisions = None
+    if not index and parts.are_ascending(labels):
+        divisions = (*(part.pieces[0].rows[0] for part in partitions), labels[-1][-1])
+    meta = _meta(reader, names)
+    with dtypes_as_given():
+        return dd.from_map(reader, partitions, meta=meta, divisions=divisions, label="read")
+
+
+def check_columns(labels: Iterable[Label], known: Collection[Label]) -> None:
+    if absent := [label for label in labels if label not in known]:
+        raise ValueError(
+            f"The data has no column {quoted(absent)}. {suggestion(absent[0], known, 'Columns')}"
+        )
+
+
+def _index_columns(footers: Sequence[Footer]) -> dict[str, Label]:
+    """pandas stores a run of row numbers as a range, so some files may have no such column."""
+    stored = {tuple(n for n in footer.index if isinstance(n, str)): footer for footer in footers}
+    names = max(stored, key=len)
+    if not set(names) <= set(stored[names].layout.schema.names):
+        return {}
+    for footer in footers if names else ():
+        is_range = len(names) == 1 and parts.stored_range(footer) is not None
+        if not (is_range or all(footer.layout.schema.get_field_index(n) >= 0 for n in names)):
+            if all(map(_UNNAMED.fullmatch, names)):
+                continue
+            raise ValueError(
+                f"{footer.file} lacks the index {quoted(names)}, which {stored[names].file} has. "
+                "Read the files separately."
+            )
+    hints = stored[names].layout.hints
+    return {n: None if _UNNAMED.fullmatch(n) else hints.get(n, {}).get("name", n) for n in names}
+
+
+def _range_name(footers: Sequence[Footer]) -> Label:
+    return None if parts.stored_range(footers[0]) is None else footers[0].index[0].get("name")
+
+
+def _by_label(footer: Footer, names: list[str]) -> dict[Label, str]:
+    labels = Extras.decode(footer.extras).labels
+    if str(footer.label_type).startswith("int"):
+        labels = {name: int(name) for name in names if re.fullmatch(r"-?\d+", name)}
+    return {labels.get(name, name): name for name in names}
+
+
+def _meta(reader: ParquetReader, names: dict[Label, str]) -> pd.DataFrame:
+    """Built by dtype: Dask copies and hashes the meta one block of columns at a time."""
+    alike = by_dtype(
+        (label, reader.fields.get(name, FLOATS).dtype) for label, name in names.items()
+    )
+    others = reader(parts.Part(()), alike.pop(None, []))
+    frames = [
+        pd.DataFrame(np.empty((0, len(labels)), dtype), others.index, labels)
+        for dtype, labels in alike.items()
+    ]
+    meta = pd.concat([others, *frames], axis=1).reindex(columns=pd.Index(list(names)))
+    meta.index = others.index
+    return meta

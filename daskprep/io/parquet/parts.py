@@ -1,0 +1,90 @@
+"""Cutting files into partitions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+from daskprep.io.parquet.footers import Footer
+
+PARTITION_BYTES = 96 * 2**20
+# Up to this many files stay a partition each. Past it, small ones are joined up to this size.
+MANY_FILES = 64
+JOINED_BYTES = 16 * 2**20
+JOINED_FILES = 64
+
+
+class Piece(NamedTuple):
+    """Consecutive row groups of one file."""
+
+    path: str
+    file_rows: int
+    keys: tuple[tuple[str, str | None], ...]
+    groups: range
+    rows: range
+    """Their labels, unless the file has an index column."""
+    n_bytes: int
+
+
+@dataclass(frozen=True)
+class Part:
+    pieces: tuple[Piece, ...]
+
+    def __dask_tokenize__(self) -> str:
+        return repr(self.pieces)
+
+
+def stored_range(footer: Footer) -> range | None:
+    """The file's RangeIndex. A file that is one share of a table may hold that of the whole."""
+    match footer.index:
+        case [{"kind": "range", "start": int(start), "stop": int(stop), "step": int(step)}] if step:
+            rows = range(start, stop, step)
+            return rows if len(rows) == footer.n_rows else None
+    return None
+
+
+def row_labels(footers: Sequence[Footer], has_index: bool) -> list[range]:
+    """Each file's stored range or, if files count from zero afresh, the rows' positions."""
+    edges = accumulate((footer.n_rows for footer in footers), initial=0)
+    positions = [range(start, stop) for start, stop in pairwise(edges)]
+    stored = [stored_range(footer) for footer in footers]
+    labels = [own or rows for own, rows in zip(stored, positions, strict=True)]
+    is_whole = None not in stored and sum(0 in rows for rows in labels) <= 1
+    return labels if has_index or is_whole else positions
+
+
+def are_ascending(ranges: Sequence[range]) -> bool:
+    return all(rows and rows.step > 0 for rows in ranges) and all(
+        first[-1] < second[0] for first, second in pairwise(ranges)
+    )
+
+
+def cut(footers: Sequence[Footer], labels: Sequence[range]) -> list[Part]:
+    pieces = [piece for pair in zip(footers, labels, strict=True) for piece in _pieces(*pair)]
+    if len(footers) <= MANY_FILES:
+        return [Part((piece,)) for piece in pieces] or [Part(())]
+    most_files = min(JOINED_FILES, -(-len(footers) // MANY_FILES))
+    runs = _runs([piece.n_bytes for piece in pieces], JOINED_BYTES, most_files)
+    return [Part(tuple(pieces[run.start : run.stop])) for run in runs]
+
+
+def _pieces(footer: Footer, labels: range) -> Iterator[Piece]:
+    sizes = [group.n_bytes for group in footer.row_groups]
+    edges = list(accumulate((group.n_rows for group in footer.row_groups), initial=0))
+    for run in _runs(sizes, PARTITION_BYTES, len(sizes)):
+        if rows := labels[edges[run.start] : edges[run.stop]]:
+            n_bytes = sum(sizes[run.start : run.stop])
+            yield Piece(footer.file.path, edges[-1], footer.file.keys, run, rows, n_bytes)
+
+
+def _runs(sizes: Sequence[int], most_bytes: int, most_items: int) -> Iterator[range]:
+    start = total = 0
+    for position, size in enumerate(sizes):
+        if position > start and (total + size > most_bytes or position - start == most_items):
+            yield range(start, position)
+            start, total = position, 0
+        total += size
+    if sizes:
+        yield range(start, len(sizes))

@@ -1,0 +1,1 @@
+"""Statistics of how often values occur."""

@@ -1,0 +1,20 @@
+"""The class of each row."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from daskprep.support.limits import check_classes
+from daskprep.table import Block, Label
+
+
+def class_codes(block: Block, outcome: Label) -> tuple[np.ndarray, pd.Index]:
+    """Each row's position among the classes that occur in this block; -1 for a gap."""
+
+    def factorize() -> tuple[np.ndarray, pd.Index]:
+        codes, classes = pd.factorize(block[outcome])
+        check_classes(len(classes), outcome)
+        return codes, pd.Index(np.asarray(classes, dtype=object), dtype=object)
+
+    return block.memo(("classes", outcome), factorize)

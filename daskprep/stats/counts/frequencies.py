@@ -1,0 +1,223 @@
+"""The two commonest values and the number of distinct ones, in bounded memory.
+
+The first scan counts exactly up to a cap and keeps bounds past it. Columns that the bounds do
+not settle are counted exactly by a shuffle.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from daskprep.stats.base import ColumnStatistic, Shuffled
+from daskprep.stats.counts.sketch import Sketch, keys_of
+from daskprep.stats.counts.values import (
+    Counts,
+    add_counts,
+    count_values,
+    present_values,
+    runs,
+    with_repeats,
+)
+from daskprep.table import Block, Column, Floats, Label
+from daskprep.table.columns import is_missing
+
+PROBE_ROWS = 1024
+COUNTED_VALUES = 2**21
+"""Shared among the columns."""
+BUCKET_VALUES = 2_500_000
+
+
+class Frequency(NamedTuple):
+    """Exact, or else bounds that are enough for the verdict."""
+
+    first: int
+    second: int
+    distinct: float
+    n_rows: int
+    exact: bool = True
+
+    @property
+    def freq_ratio(self) -> float:
+        return self.first / self.second if self.second else 0.0
+
+    @property
+    def percent_unique(self) -> float:
+        return 100 * self.distinct / self.n_rows if self.n_rows else 0.0
+
+    def is_near_zero(self, freq_cut: float, unique_cut: float) -> bool:
+        lopsided = self.freq_ratio > freq_cut and self.percent_unique <= unique_cut
+        return self.distinct <= 1 or lopsided
+
+
+class Tally(NamedTuple):
+    """Counts of the commoner values. No value's true count is over its count plus ``slack``."""
+
+    kept: Counts
+    n_rows: int
+    most_distinct: int
+    slack: int = 0
+    sketch: Sketch | None = None
+    """None while every value is kept."""
+
+    def sketched(self) -> Sketch:
+        return self.sketch or Sketch.of(self.kept.values)
+
+    def capped(self, cap: int) -> Tally:
+        values, counts = self.kept
+        if len(values) <= cap:
+            return self
+        order = np.argpartition(-counts, cap // 4)
+        top, slack = np.sort(order[: cap // 4]), self.slack + int(counts[order[cap // 4]])
+        kept = Counts(values[top], counts[top])
+        return self._replace(kept=kept, slack=slack, sketch=self.sketched())
+
+    @classmethod
+    def merged(cls, parts: Sequence[Tally]) -> Tally:
+        kept, n_rows = add_counts([part.kept for part in parts]), sum(p.n_rows for p in parts)
+        if not any(part.sketch for part in parts):
+            return cls(kept, n_rows, len(kept.values))
+        most_distinct, slack = sum(p.most_distinct for p in parts), sum(p.slack for p in parts)
+        return cls(kept, n_rows, most_distinct, slack, Sketch.union([p.sketched() for p in parts]))
+
+
+def _top_two(counts: Sequence[int] | np.ndarray) -> tuple[int, int]:
+    padded = np.concatenate([counts, [0, 0]])
+    top = padded.argmax()
+    first, padded[top] = padded[top], 0
+    return int(first), int(padded.max())
+
+
+def _looks_distinct(column: Column, label: Label) -> bool:
+    """Probes neighbours and distant rows both: sorted data repeats only among the former."""
+    if isinstance(column, pd.Categorical) or len(column) < 4 * PROBE_ROWS:
+        return False
+    values, counts = count_values(column.take(_probed_rows(len(column))), label)
+    return len(values) > 1.5 * PROBE_ROWS and int(counts.sum()) - len(values) <= 2
+
+
+@lru_cache(maxsize=8)
+def _probed_rows(n_rows: int) -> np.ndarray:
+    return np.r_[:PROBE_ROWS, PROBE_ROWS : n_rows : n_rows // PROBE_ROWS]
+
+
+@dataclass(frozen=True)
+class Frequencies(ColumnStatistic[Tally]):
+    """A ``Frequency`` by column: exact or, given the cuts, just enough to apply them."""
+
+    cuts: tuple[float, float] | None = None
+    """``freq_cut`` and ``unique_cut``."""
+
+    name = "value frequencies"
+
+    @property
+    def _cap(self) -> int:
+        return min(max(COUNTED_VALUES // len(self.columns), 2**9), 2**15)
+
+    def chunk_column(self, block: Block, label: Label) -> Tally:
+        column, n_rows = block[label], block.n_rows
+        if not _looks_distinct(column, label):
+            counts = count_values(column, label)
+            return Tally(counts, n_rows, len(counts.values)).capped(self._cap)
+        # Counting would be wasted. Some of the rows hold enough distinct values to clear it.
+        share = min(1, max(self.cuts[1], 1) / 40) if self.cuts else 1
+        some = column[: int(n_rows * share)]
+        if (values := present_values(some)) is None:
+            values = np.asarray(some[~is_missing(some)], dtype=object)
+        return Tally(runs(values[:0].copy()), n_rows, n_rows, n_rows, Sketch.of(values))
+
+    def merge_column(self, parts: Sequence[Tally]) -> Tally:
+        return Tally.merged(parts).capped(self._cap)
+
+    def finish(self, state: dict[Label, Tally]) -> Any:
+        settled = {c: found for c, tally in state.items() if (found := self._settle(tally))}
+        unsettled = {label: tally for label, tally in state.items() if label not in settled}
+        if not unsettled:
+            return settled
+        splitters = {
+            label: tally.sketched().splitters(-(-tally.most_distinct // BUCKET_VALUES))
+            for label, tally in unsettled.items()
+        }
+        n_rows = next(iter(state.values())).n_rows
+        return ExactFrequencies(tuple(unsettled), splitters, n_rows, settled)
+
+    def _settle(self, tally: Tally) -> Frequency | None:
+        first, second = _top_two(tally.kept.counts)
+        if tally.sketch is None:
+            return Frequency(first, second, len(tally.kept.values), tally.n_rows)
+        if self.cuts is None:
+            return None
+        fewest = max(tally.sketch.at_least, len(tally.kept.values), 2)
+        worst = Frequency(first + tally.slack, max(second, 1), fewest, tally.n_rows, False)
+        best = Frequency(first, second + tally.slack, tally.most_distinct, tally.n_rows, False)
+        if not worst.is_near_zero(*self.cuts):
+            return worst
+        return best if best.is_near_zero(*self.cuts) else None
+
+
+class _Piece(NamedTuple):
+    """Part of a column's counts. Most values occur once, so only the others carry a count."""
+
+    label: Label
+    values: np.ndarray
+    repeated: Counts
+
+
+@dataclass(frozen=True)
+class ExactFrequencies(Shuffled[dict[Label, Frequency]]):
+    """A bucket is a range of one column's keys."""
+
+    splitters: dict[Label, Floats]
+    n_rows: int
+    settled: dict[Label, Frequency]
+
+    name = "exact value counts"
+    separable = True
+
+    @property
+    def n_buckets(self) -> int:
+        return sum(len(self.splitters[label]) + 1 for label in self.columns)
+
+    def scatter(self, block: Block) -> Iterator[_Piece]:
+        return (piece for label in self.columns for piece in self._cut(block, label))
+
+    def _cut(self, block: Block, label: Label) -> list[_Piece]:
+        values, counts = count_values(block[label], label)
+        keys = values if values.dtype == np.float64 else keys_of(values)
+        if values.dtype == object:
+            order = np.argsort(keys)
+            keys, values, counts = keys[order], values[order], counts[order]
+        edges = np.r_[0, keys.searchsorted(self.splitters[label]), len(keys)]
+        repeated = np.flatnonzero(counts > 1)
+        groups = np.split(repeated, repeated.searchsorted(edges[1:-1]))
+        return [
+            _Piece(label, values[start:stop], Counts(values[group], counts[group] - 1))
+            for start, stop, group in zip(edges[:-1], edges[1:], groups, strict=True)
+        ]
+
+    def gather(self, pieces: Sequence[_Piece]) -> dict[Label, Frequency]:
+        label = pieces[0].label
+        filled = [piece.values for piece in pieces if len(piece.values)] or [pieces[0].values]
+        found = count_values(np.concatenate(filled), label)
+        values, counts = with_repeats(found, add_counts([piece.repeated for piece in pieces]))
+        return {label: Frequency(*_top_two(counts), len(values), self.n_rows)}
+
+    def merge(self, states: Sequence[dict[Label, Frequency]]) -> dict[Label, Frequency]:
+        def total(parts: list[Frequency]) -> Frequency:
+            top = _top_two([count for part in parts for count in (part.first, part.second)])
+            return Frequency(*top, sum(part.distinct for part in parts), self.n_rows)
+
+        by_column = defaultdict(list)
+        for state in states:
+            for label, found in state.items():
+                by_column[label].append(found)
+        return {label: total(parts) for label, parts in by_column.items()}
+
+    def finish(self, state: dict[Label, Frequency]) -> dict[Label, Frequency]:
+        return self.settled | state

@@ -1,0 +1,92 @@
+"""The commonest values and the number of distinct ones from a single scan, estimated if need be."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from daskprep.stats.counts.frequencies import Frequencies, Frequency, Tally
+from daskprep.stats.counts.sketch import ALL, SIZE, Sketch
+from daskprep.stats.counts.values import count_values
+from daskprep.table import Block, Column, Label
+
+# However a table is cut, its sketch holds this many of the smallest hashes.
+SURE_HASHES = SIZE * 3 // 4
+
+
+class ValueSummary(NamedTuple):
+    commonest: list[tuple[Any, int]]
+    """Values and their counts, less any that are too rare to be told from the uncounted."""
+    counts_are_exact: bool
+    """If not, they are a little low."""
+    frequency: Frequency
+    """Where it is not ``exact``, estimates."""
+    near_zero: bool
+    verdict_is_sure: bool
+
+
+def _is_countable(column: Column) -> bool:
+    if isinstance(column.dtype, pd.ArrowDtype):
+        arrow = column.dtype.pyarrow_dtype
+        return not (pa.types.is_nested(arrow) or isinstance(arrow, pa.BaseExtensionType))
+    if column.dtype != object or pd.api.types.infer_dtype(column) == "string":
+        return True
+    return all(map(pd.api.types.is_hashable, column))
+
+
+def _estimate_distinct(sketch: Sketch) -> float:
+    """From how closely the smallest hashes are packed. Its standard error is under 3%."""
+    if len(sketch.hashes) < SURE_HASHES:
+        return len(sketch.hashes) * ALL / sketch.ceiling
+    return (SURE_HASHES - 1) * ALL / int(sketch.hashes[SURE_HASHES - 1])
+
+
+@dataclass(frozen=True)
+class ValueSummaries(Frequencies):
+    """A ``ValueSummary`` by column; None for one that holds lists or the like."""
+
+    cuts: tuple[float, float] = (95 / 5, 10)
+    n_commonest: int = 5
+
+    def chunk_column(self, block: Block, label: Label) -> Any:
+        if not _is_countable(block[label]):
+            return None
+        if block.n_rows > self._cap:
+            # Without the cuts, it sketches every row rather than just enough for a verdict.
+            return Frequencies(self.columns).chunk_column(block, label)
+        counts = count_values(block[label], label)
+        return Tally(counts, block.n_rows, len(counts.values))
+
+    def merge_column(self, parts: Sequence[Any]) -> Any:
+        return None if any(part is None for part in parts) else super().merge_column(parts)
+
+    def finish(self, state: dict[Label, Tally]) -> dict[Label, ValueSummary | None]:
+        return {c: None if tally is None else self._summary(tally) for c, tally in state.items()}
+
+    def _summary(self, tally: Tally) -> ValueSummary:
+        commonest, settled = self._commonest(tally), self._settle(tally)
+        if settled and settled.exact:
+            frequency = settled
+        else:
+            distinct = min(_estimate_distinct(tally.sketched()), tally.most_distinct)
+            first, second = heapq.nlargest(2, [*tally.kept.counts.tolist(), 1, 1])
+            frequency = Frequency(first, second, max(distinct, 2), tally.n_rows, exact=False)
+        near_zero = (settled or frequency).is_near_zero(*self.cuts)
+        return ValueSummary(commonest, not tally.slack, frequency, near_zero, settled is not None)
+
+    def _commonest(self, tally: Tally) -> list[tuple[Any, int]]:
+        values, counts = tally.kept
+        order = np.argsort(-counts, kind="stable")
+        order = order[counts[order] > tally.slack]
+        if values.dtype == object:
+            # Text is tallied in no set order, so break its ties by spelling.
+            order = np.array(
+                heapq.nsmallest(self.n_commonest, order, lambda i: (-counts[i], str(values[i])))
+            )
+        return [(values[i], int(counts[i])) for i in order[: self.n_commonest]]

@@ -1,0 +1,1 @@
+"""Statistics of whole rows: samples, strata and draws."""

@@ -1,1 +1,0 @@
-"""Steps, by family. Each learns from statistics and returns plain transforms."""

@@ -1,0 +1,159 @@
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+
+import daskprep as dp
+from tests.helpers import Watched, assert_close, collect, cut, every_layout
+from tests.tables import MAIN_JOB, noise, survey
+
+CLASSES = pd.Series(list("aabb" * 10), name="class")
+# Only y in the right order shows "flat" to be constant within a class.
+FRAME = noise(40, 2).assign(flat=np.where(CLASSES == "a", 1.0, np.arange(40)))
+EDGES = [3, 3, 25]
+
+OUTCOMES = {
+    "series": CLASSES,
+    "categorical": pd.Categorical(CLASSES, ["b", "unused", "a"]),
+    "array": CLASSES.to_numpy(),
+    "column": CLASSES.to_numpy()[:, None],
+    "frame": CLASSES.to_frame(),
+    "list": CLASSES.tolist(),
+    "booleans": (CLASSES == "a").to_numpy(),
+}
+
+
+def dropped(data, y):
+    return list(dp.PreProcess("conditionalX").fit(data, y).removed_)
+
+
+@every_layout
+def test_an_outcome_given_by_name_is_no_predictor_and_passes_through(layout):
+    frame = survey()
+    fit = dp.PreProcess(MAIN_JOB, dtype="float32").fit(layout(frame), "twin")
+    alone = dp.PreProcess(MAIN_JOB, dtype="float32").fit_transform(frame.drop(columns="twin"))
+    result = collect(fit.transform(layout(frame)))
+    assert_close(result.twin, frame.twin)
+    assert_close(result.drop(columns="twin"), alone, 1e-6)
+    assert_close(fit.transform(layout(frame.drop(columns="twin"))), alone, 1e-6)
+
+
+@every_layout
+def test_a_series_named_like_a_column_cannot_leak_that_column(layout):
+    data = layout(survey().drop(columns="constant"))
+    assert "b" not in dp.PreProcess("pca").fit(data, data.b).rotation_.index
+
+
+def test_gaps_in_the_outcome_cost_pca_no_rows():
+    frame = noise(30, 3)
+    fit = dp.PreProcess("pca").fit(frame.assign(y=[np.nan, 1] * 15), "y")
+    assert_close(fit.rotation_, dp.PreProcess("pca").fit(frame).rotation_)
+
+
+@every_layout
+@pytest.mark.parametrize("y", OUTCOMES.values(), ids=OUTCOMES)
+def test_an_outcome_in_memory_is_matched_row_for_row(layout, y):
+    assert dropped(layout(FRAME), y) == ["flat"]
+
+
+def test_a_dask_outcome_is_matched_partition_by_partition():
+    whole = cut(FRAME.join(CLASSES), EDGES)
+    assert dropped(whole.drop(columns="class"), whole["class"]) == ["flat"]
+    assert dropped(dd.from_pandas(FRAME, 3), dd.from_pandas(CLASSES, 5)) == ["flat"]
+
+
+def test_a_dask_array_outcome_goes_with_frames_and_arrays_however_it_is_chunked():
+    is_a = (CLASSES == "a").to_numpy()
+    array = da.from_array(FRAME.to_numpy(), chunks=(10, 2))
+    assert dropped(array, da.from_array(is_a, chunks=10)) == [2]
+    assert dropped(array, da.from_array(is_a, chunks=7)) == [2]
+    assert dropped(array, is_a) == [2]
+    labelled = dd.from_pandas(FRAME.set_axis(range(100, 140)), 4)
+    assert dropped(labelled, da.from_array(is_a, chunks=10)) == ["flat"]
+
+
+@pytest.mark.parametrize("same_read", [True, False])
+def test_an_outcome_from_the_same_parquet_files_lines_up(tmp_path, same_read):
+    wide = FRAME.join(CLASSES).join(noise(40, 12, seed=1).add_prefix("more"))
+    dd.from_pandas(wide, npartitions=8).to_parquet(tmp_path, write_index=False)
+    lazy = dd.read_parquet(tmp_path)
+    y = (lazy if same_read else dd.read_parquet(tmp_path))["class"]
+    assert dropped(lazy.drop(columns="class"), y) == ["flat"]
+
+
+@pytest.mark.parametrize(
+    ("data", "y"),
+    [
+        (FRAME, CLASSES[:-1]),
+        (FRAME, CLASSES[::-1]),
+        (FRAME, CLASSES[::-1].to_frame()),
+        (cut(FRAME, EDGES), CLASSES.to_numpy()[:-1]),
+        (cut(FRAME, EDGES), CLASSES[::-1]),
+        (cut(FRAME, EDGES), cut(CLASSES, [20])),
+        (cut(FRAME, EDGES), cut(CLASSES, [4, 4, 25])),
+        (cut(FRAME, EDGES), cut(CLASSES[::-1], EDGES)),
+    ],
+    ids=[
+        *("short", "reordered", "reordered frame", "lazy, short"),
+        *("lazy, reordered", "fewer partitions", "cut elsewhere", "both lazy, reordered"),
+    ],
+)
+def test_an_outcome_that_cannot_be_aligned_is_refused(data, y):
+    with pytest.raises(ValueError, match="pass its name as y"):
+        dropped(data, y)
+
+
+def test_a_one_column_dask_frame_is_an_outcome_like_its_series():
+    whole = cut(FRAME.join(CLASSES), EDGES)
+    assert dropped(whole.drop(columns="class"), whole[["class"]]) == ["flat"]
+
+
+def test_two_columns_are_no_outcome_for_a_step_that_needs_one():
+    with pytest.raises(ValueError, match=r"\by\b"):
+        dp.ClassDist().fit(FRAME, np.c_[CLASSES, CLASSES])
+
+
+def test_a_mistyped_outcome_gets_a_suggestion():
+    with pytest.raises(ValueError, match="Did you mean 'flat'"):
+        dropped(FRAME, "flta")
+
+
+def test_an_outcome_that_no_step_uses_is_never_read():
+    outcome = Watched(CLASSES.to_frame())
+    result = dp.PreProcess().fit_transform(Watched(FRAME).frame, outcome.frame["class"]).compute()
+    assert list(result) == list(FRAME)
+    assert outcome.scans == 0
+
+
+def test_n_scans_counts_the_read_that_lines_up_an_outcome_in_memory():
+    watched = Watched(FRAME)
+    fit = dp.PreProcess("conditionalX").fit(watched.frame, CLASSES.to_numpy())
+    assert fit.n_scans_ == watched.scans
+
+
+def test_an_outcome_numbered_like_a_column_is_not_taken_for_that_column():
+    rng = np.random.default_rng(0)
+    data, y = pd.DataFrame(rng.normal(5, 1, (40, 3))), pd.DataFrame(rng.normal(size=40))
+    assert list(dp.PreProcess().fit(data, y).mean_.index) == [0, 1, 2]
+    assert list(dp.PreProcess().fit(data, data[0]).mean_.index) == [1, 2]
+
+
+@pytest.mark.parametrize(
+    "reorder",
+    [
+        lambda data: data[["id", "x0", "x1"]].merge(data[["id", "class"]], on="id"),
+        lambda data: data.set_index("ties"),
+        lambda data: data.sort_values("ties", ignore_index=True),
+        lambda data: data.map_partitions(pd.DataFrame.sample, frac=1, ignore_index=True),
+    ],
+    ids=["merge", "set_index", "sort", "random"],
+)
+def test_x_and_y_of_one_frame_stay_paired_whatever_order_its_rows_come_in(reorder):
+    frame = noise(800, 2).assign(id=range(800), ties=np.arange(800) % 7)
+    frame["class"] = np.where(frame.x0 > frame.x0.median(), "high", "low")
+    data, predictors = reorder(dd.from_pandas(frame, npartitions=8)), frame[["x0", "x1"]]
+    fit = dp.ClassDist().fit(data[["x0", "x1"]], data["class"])
+    assert_close(
+        fit.transform(predictors), dp.ClassDist().fit_transform(predictors, frame["class"])
+    )
