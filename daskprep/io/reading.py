@@ -11,20 +11,15 @@ from pandas.api.types import pandas_dtype
 from daskprep.io.csv.convert import convert
 from daskprep.io.csv.options import SERIAL, CsvOptions
 from daskprep.io.fields import requested_field
+from daskprep.io.formats import is_parquet
 from daskprep.io.parquet.dataset import read_parquet
 from daskprep.io.paths import (
-    CSV_SUFFIXES,
-    PARQUET_SUFFIXES,
-    Listing,
     Path,
     StorageOptions,
     list_files,
-    suffix,
 )
 from daskprep.table import Label
 from daskprep.table.schema import as_labels
-
-_OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".json", ".jsonl", ".feather", ".arrow", ".orc", ".rds"}
 
 
 def read(
@@ -95,7 +90,7 @@ def read(
     labels = None if columns is None else as_labels(columns)
     dtype = _checked({} if dtype is None else dtype)
     listing = list_files(path, storage_options)
-    if _is_parquet(listing):
+    if is_parquet(listing):
         if given := [name for name, value in vars(options).items() if value is not None]:
             raise ValueError(f"{listing.files[0]} is Parquet, and {given[0]} is only for CSV.")
         return read_parquet(listing, labels, dtype, listing.folders)
@@ -123,19 +118,3 @@ def _checked(dtype: Mapping[Label, Any]) -> Mapping[Label, Any]:
                 "'category', 'float64', 'int64', 'bool' and 'datetime64[us]'."
             ) from None
     return dtype
-
-
-def _is_parquet(listing: Listing) -> bool:
-    by_suffix = {suffix(file.path): file for file in listing.files}
-    parquet = [file for ending, file in by_suffix.items() if ending in PARQUET_SUFFIXES]
-    text = [file for ending, file in by_suffix.items() if ending in CSV_SUFFIXES]
-    if parquet and text:
-        raise ValueError(
-            f"{parquet[0]} is Parquet but {text[0]} is CSV. Choose one kind with a glob, "
-            "such as '*.parquet'."
-        )
-    for ending in by_suffix.keys() & _OTHER_FORMATS:
-        raise ValueError(f"{by_suffix[ending]} is neither Parquet nor CSV. Save it as one of them.")
-    if parquet or text:
-        return bool(parquet)
-    return listing.filesystem.cat_file(listing.files[0].path, 0, 4) == b"PAR1"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Any, Self
 
 import pandas as pd
@@ -14,6 +14,9 @@ from daskprep.table.columns import Label
 
 class BlockReader(ABC):
     """A function for ``dd.from_map`` that can also hand a scan its rows without pandas."""
+
+    spelling: Mapping[str, Any] | None = None
+    """For rows that came from CSV, how it was written, as plain data. A fit keeps this."""
 
     @abstractmethod
     def __call__(self, part: Any, columns: Sequence[Label]) -> pd.DataFrame: ...

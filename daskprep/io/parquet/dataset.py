@@ -32,6 +32,7 @@ def read_parquet(
     dtype: Mapping[Label, Any],
     sources: tuple[str, ...],
     unused: Collection[str] = (),
+    spelling: Mapping[str, Any] | None = None,
 ) -> dd.DataFrame:
     footers = read_footers(listing)
     # A file with no rows has no say, since its types are often made up.
@@ -60,6 +61,7 @@ def read_parquet(
         _range_name(footers),
         tokenize(listing.filesystem, versions, dtypes, list(names)),
         sources,
+        spelling,
     )
     labels = parts.row_labels(footers, bool(index))
     partitions = parts.cut(footers, labels)

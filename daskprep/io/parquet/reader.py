@@ -60,6 +60,7 @@ class ParquetReader(BlockReader):
     token: str
     sources: tuple[str, ...]
     """Files and folders that the rows come from, other than those in the parts."""
+    spelling: Mapping[str, Any] | None = None
     coded_names: frozenset[str] = frozenset()
 
     def __dask_tokenize__(self) -> tuple[str, ...]:
