@@ -5,7 +5,7 @@ cores: 8 # cores, processes and memory are for each job
 processes: 4
 memory: 32GB
 queue: compute
-walltime: "01:00:00" # keep the quotes
+walltime: "01:00:00"
 # account: my-project
 # interface: ib0 # the network between the nodes
 # modules: [python/3.11]

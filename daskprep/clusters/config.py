@@ -8,8 +8,6 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-import yaml
-
 from daskprep.clusters.base import Launcher
 from daskprep.clusters.gateway import Gateway
 from daskprep.clusters.kubernetes import Kubernetes
@@ -18,6 +16,7 @@ from daskprep.clusters.scheduler import Scheduler
 from daskprep.clusters.slurm import Slurm
 from daskprep.clusters.ssh import SSH
 from daskprep.engine.workers import check_workers
+from daskprep.io import strict_yaml
 from daskprep.support.options import check_choice
 from daskprep.support.wording import listed
 
@@ -25,6 +24,8 @@ if TYPE_CHECKING:
     from distributed import Client
 
 Config: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
+
+MAX_BYTES = 2**20
 
 KINDS: dict[str, type[Launcher]] = {
     kind.name: kind for kind in (Local, Scheduler, SSH, Slurm, Kubernetes, Gateway)
@@ -38,11 +39,17 @@ def check_config(config: Config) -> tuple[Launcher, str]:
     path = Path(config).expanduser()
     if not path.is_file():
         raise FileNotFoundError(f"There is no cluster config at {config}.")
+    with path.open("rb") as file:
+        content = file.read(MAX_BYTES + 1)
     try:
-        with path.open("rb") as file:
-            return _check(yaml.safe_load(file), path.absolute().parent)
-    except (ValueError, yaml.YAMLError) as error:
-        raise ValueError(f"{config}: {error}") from None
+        if len(content) > MAX_BYTES:
+            raise ValueError(f"it is over {MAX_BYTES:,} bytes, the limit.")
+        return _check(strict_yaml.parse(content), path.absolute().parent)
+    except RecursionError:
+        problem = "it is nested too deeply."
+    except ValueError as error:
+        problem = str(error)
+    raise ValueError(f"{config}: {problem}")
 
 
 def _check(document: Any, folder: Path) -> tuple[Launcher, str]:

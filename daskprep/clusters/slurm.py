@@ -20,7 +20,7 @@ class Slurm(Launcher):
             "memory": memory,
             "queue": word,
             "account": word,
-            # Unquoted, YAML reads 1:30:00 as the number 5400, which SLURM takes for minutes.
+            # Not a number: other YAML readers make 5400 of 1:30:00, and SLURM would take minutes.
             "walltime": matching(r"(\d+-)?\d+(:\d\d){0,2}", 'a time in quotes, such as "01:30:00"'),
             "interface": word,
             "local_directory": word,

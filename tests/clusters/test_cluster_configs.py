@@ -142,8 +142,15 @@ def test_a_config_cannot_name_code(config):
         (b"", "needs the key 'kind'"),
         (b"- local", "needs the key 'kind'"),
         (b"kind: [local", "line 1"),
-        (b"kind: \xff", "character"),
-        (b"kind: !!python/name:this.s", "could not determine a constructor"),
+        (b"kind: \xff", "not UTF-8"),
+        (b"kind: !!python/name:this.s", "takes no tags"),
+        (b"kind: local\nn_workers: 1\nn_workers: 2", "line 3: 'n_workers' is given twice"),
+        (b"kind: ssh\nworker_options: {nthreads: 1, nthreads: 2}", "'nthreads' is given twice"),
+        (b"kind: local\nn_workers: 010", "not '010'"),
+        (b"kind: local\nn_workers: 1:30", "not '1:30'"),
+        (b"kind: slurm\ntls: no", "true or false, not 'no'"),
+        pytest.param(b"[" * 5000, "nested too deeply", id="deep"),
+        pytest.param(b"kind: local" + b" " * 2**20, "the limit", id="long"),
     ],
 )
 def test_a_file_that_is_no_config_is_refused_by_name(content, message, tmp_path):
@@ -152,6 +159,13 @@ def test_a_file_that_is_no_config_is_refused_by_name(content, message, tmp_path)
     assert result.exit_code == 1
     assert result.stderr.startswith(f"Error: {tmp_path / 'c.yaml'}: ")
     assert message in result.stderr
+
+
+def test_text_in_a_config_is_taken_as_it_is_written(tmp_path):
+    lines = "kind: slurm\ncores: 1\nmemory: 1GB\nwalltime: 1:30:00\naccount: 0123\nqueue: on"
+    (tmp_path / "c.yaml").write_text(lines)
+    script = check(tmp_path / "c.yaml").output
+    assert all(f"#SBATCH {part}\n" in script for part in ("-t 1:30:00", "-A 0123", "-p on"))
 
 
 def test_a_missing_extra_is_named(monkeypatch):
