@@ -248,9 +248,11 @@ def _remove_remotely(filesystem: Any, folder: str) -> None:
         filesystem.rmdir(emptied)
 
 
-def write_bytes(path: Path, content: bytes, overwrite: bool) -> None:
+def write_bytes(
+    path: Path, content: bytes, overwrite: bool, storage_options: StorageOptions = None
+) -> None:
     """Write one file, creating the folders above it."""
-    target = Target.at(path, overwrite)
+    target = Target.at(path, overwrite, storage_options)
     target.check_file()
     with staged(target) as stage:
         with stage.create(NEW) as file:
