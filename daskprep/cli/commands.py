@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -22,9 +22,10 @@ from daskprep.estimators.preprocess.method_rules import METHODS
 from daskprep.io.atomic import Target
 from daskprep.io.guards import check_folder
 from daskprep.io.paths import PARQUET_SUFFIXES, list_files, suffix
+from daskprep.io.reading import read_like
 from daskprep.recipe_file import read_recipe
 from daskprep.support.wording import counted, plain
-from daskprep.table import Label
+from daskprep.table import Kind, Label
 
 # Enough of a table for PreProcess to check its methods and options against.
 _ANY_NUMBERS = pd.DataFrame({"any": [0.0], "other": [0.0]})
@@ -131,7 +132,7 @@ def apply(model: str, source: str, output: str, overwrite: bool, **params: Any) 
         target.check_file()
     else:
         check_folder(target)
-    with _table(source, params, estimator.transform, estimator.replay_.text) as data:
+    with _table(source, params, estimator.transform, **_as_in_fit(estimator)) as data:
         result = estimator.transform(data)
         dp.write(result, output, overwrite=overwrite)
     click.echo(f"Wrote {counted(len(result.columns), 'column')} to {plain(output)}.")
@@ -179,6 +180,11 @@ def _estimator(method: tuple[str, ...], recipe: str | None, params: dict[str, An
     return estimator
 
 
+def _as_in_fit(estimator: Estimator) -> dict[str, Any]:
+    replay = estimator.replay_
+    return {"kinds": dict.fromkeys(replay.inputs) | dict.fromkeys(replay.text, Kind.FACTOR)}
+
+
 def _column(data: dd.DataFrame, name: str | None) -> Label:
     """A flag is always text, but a table written from an array has numbers for labels."""
     return next((label for label in data.columns if str(label) == name), name)
@@ -199,18 +205,16 @@ def _table(
     source: str,
     params: dict[str, Any],
     check: Callable[[dd.DataFrame], object],
-    text: Sequence[Any] = (),
+    **known: Any,
 ) -> Iterator[dd.DataFrame]:
     """INPUT, with the chosen cluster running. ``check`` may refuse its schema before that.
 
-    In a CSV, the ``text`` columns are read as text whatever they look like.
+    ``known`` tells ``read_like`` what need not be guessed of a CSV.
     """
     running, options = flags.chosen_cluster(params), flags.READING.given(params)
     data = None
     # Parquet states its schema. Finding that of a CSV takes a read, which is the cluster's work.
     if all(suffix(file.path) in PARQUET_SUFFIXES for file in list_files(source, None).files):
         check(data := dp.read(source, **options))
-    elif text:
-        options["dtype"] = dict.fromkeys(text, "str") | dict(options.get("dtype", {}))
     with running:
-        yield dp.read(source, **options) if data is None else data
+        yield read_like(source, **known, **options) if data is None else data

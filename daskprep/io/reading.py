@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import dask.dataframe as dd
@@ -10,6 +10,7 @@ from pandas.api.types import pandas_dtype
 
 from daskprep.io.csv.convert import convert
 from daskprep.io.csv.options import SERIAL, CsvOptions
+from daskprep.io.csv.spelling import Expected, Spelling
 from daskprep.io.fields import requested_field
 from daskprep.io.formats import is_parquet
 from daskprep.io.parquet.dataset import read_parquet
@@ -18,8 +19,10 @@ from daskprep.io.paths import (
     StorageOptions,
     list_files,
 )
-from daskprep.table import Label
+from daskprep.table import Kind, Label
 from daskprep.table.schema import as_labels
+
+_DTYPES = {Kind.FACTOR: "str", Kind.BOOLEAN: "boolean", Kind.DATE: "datetime64[us]"}
 
 
 def read(
@@ -83,10 +86,47 @@ def read(
     0   007    9.5
     1   012    7.0
     """
-    gaps = None if na_values is None else tuple(map(str, as_labels(na_values)))
-    options = CsvOptions(
-        sep, decimal, thousands, encoding, skip_rows, header, units, totals, date_format, gaps
+    return read_like(
+        path,
+        columns=columns,
+        dtype=dtype,
+        temp_dir=temp_dir,
+        storage_options=storage_options,
+        sep=sep,
+        decimal=decimal,
+        thousands=thousands,
+        encoding=encoding,
+        skip_rows=skip_rows,
+        header=header,
+        units=units,
+        totals=totals,
+        date_format=date_format,
+        na_values=na_values,
     )
+
+
+def read_like(
+    path: Path | Iterable[Path],
+    spelling: Mapping[str, Any] | None = None,
+    kinds: Mapping[Label, Kind | None] | None = None,
+    ids: Collection[Label] = (),
+    outcome: Label | None = None,
+    *,
+    columns: Iterable[Label] | None = None,
+    dtype: Mapping[Label, Any] | None = None,
+    na_values: str | Iterable[str] | None = None,
+    temp_dir: Path | None = None,
+    storage_options: StorageOptions = None,
+    **csv: Any,
+) -> dd.DataFrame:
+    """``read``, with a CSV file read as a model's was. The keywords are ``read``'s, and they win.
+
+    ``spelling`` is what the model's reader recorded. ``kinds`` has all the model's columns, with
+    ``FACTOR`` for text and None where the cells are to decide. A cell of another kind is refused,
+    except in the ``outcome``. The ``ids``, and columns that are not in ``kinds``, stay as written.
+    """
+    gaps = None if na_values is None else tuple(map(str, as_labels(na_values)))
+    options = CsvOptions(**csv, na_values=gaps)
     labels = None if columns is None else as_labels(columns)
     dtype = _checked({} if dtype is None else dtype)
     listing = list_files(path, storage_options)
@@ -94,14 +134,30 @@ def read(
         if given := [name for name, value in vars(options).items() if value is not None]:
             raise ValueError(f"{listing.files[0]} is Parquet, and {given[0]} is only for CSV.")
         return read_parquet(listing, labels, dtype, listing.folders)
-    if date_format == SERIAL and all(pandas_dtype(kind).kind != "M" for kind in dtype.values()):
+    expected = Expected(
+        Spelling() if spelling is None else Spelling.from_data(spelling),
+        {str(label): kind for label, kind in (kinds or {}).items()},
+        tuple(map(str, ids)),
+        None if outcome is None else str(outcome),
+    )
+    has_dates = any(pandas_dtype(kind).kind == "M" for kind in dtype.values())
+    if options.date_format == SERIAL and not (has_dates or Kind.DATE in expected.kinds.values()):
         raise ValueError(
             f"With date_format={SERIAL!r}, dates look like any other numbers. "
             "Name their columns, as in dtype={'day': 'datetime64[us]'}."
         )
-    converted = convert(listing, labels, dtype, options, temp_dir)
+    converted = convert(listing, labels, dtype, options, temp_dir, expected)
+    # Neither a folder's name nor a column of gaps shows its kind.
+    unsettled = [
+        name for name, seen in converted.spelling.columns.items() if seen.type == "unknown"
+    ]
+    for name in [*dict(listing.files[0].keys), *unsettled]:
+        if name not in dtype and (kind := expected.kinds.get(name)) in _DTYPES:
+            dtype = {**dtype, name: _DTYPES[kind]}
     sources = (*listing.folders, *(file.path for file in listing.files))
-    return read_parquet(converted.listing, labels, dtype, sources, converted.unused)
+    return read_parquet(
+        converted.listing, labels, dtype, sources, converted.unused, converted.spelling.as_data()
+    )
 
 
 def _checked(dtype: Mapping[Label, Any]) -> Mapping[Label, Any]:

@@ -6,10 +6,15 @@ import os
 import subprocess
 import sys
 import tempfile
+from datetime import date, datetime, time
+from decimal import Decimal
 from pathlib import Path
 
+import dask
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -131,7 +136,10 @@ def test_dates_that_could_be_either_way_round_need_a_format():
     with pytest.raises(ValueError, match=r"'01/02/2024' in data row 2.*date_format='%d/%m/%Y'"):
         column("01/01/2024", "01/02/2024")
     assert column("01/02/2024", date_format="%d/%m/%Y")[0] == pd.Timestamp("2024-02-01")
-    assert column("01.02.2024")[0] == pd.Timestamp("2024-02-01")
+    with pytest.raises(ValueError, match=r"date_format='%d.%m.%Y' or date_format='%m.%d.%Y'"):
+        column("02.01.2024", "02.03.2024")
+    assert column("02.01.2024", "01.31.2024")[0] == pd.Timestamp("2024-02-01")
+    assert column("01.02.2024", "31.01.2024")[0] == pd.Timestamp("2024-02-01")
     assert column("20240201", date_format="%Y%m%d")[0] == pd.Timestamp("2024-02-01")
 
 
@@ -366,3 +374,185 @@ def test_other_programs_see_an_ordinary_file_with_the_index_as_a_column():
         '7,"\'-a",1.0,2024-01-15 00:00:00',
         "9,NA,NA,2024-02-03 00:00:00",
     ]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "31, clerk, 5120, north, single, low\n45, cook, 0, south, wed, high\n",
+        "31,clerk,low,low\n45,cook,high,low\n",
+        "1987,Ann\n1990,Bob\n",
+        "Ann,2000\nBob,1450\nCy,3100\n",
+        "0,1,cat\n1,0,dog\n0,1,eel\n",
+        "0,1\n1,0\n0,1\n",
+        "?,clerk,12\n45,cook,7\n",
+        "NA,clerk,12\n45,cook,7\n",
+        "red,round\nblue,flat\nred,flat\n",
+        "Ann,15 Jan 2024\nBob,3 Feb 2024\n",
+        "Ann,2024-01-15T10:00:00Z\nBob,2024-01-16T10:00:00Z\n",
+        "Ann,true\nBob,false\n",
+        "A001,Ann\nA002,Bob\n",
+        '"31","clerk"\n"45","cook"\n',
+        '"clerk",31\n"cook",45\n',
+    ],
+)
+def test_a_first_row_of_data_is_never_taken_for_names(content):
+    with pytest.raises(ValueError, match=r"looks like data.*header=False"):
+        read(content, na_values=["?", "NA"])
+    assert len(read(content, header=False, na_values=["?", "NA"])) == content.count("\n")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "land,2019,2020\nChad,1500,2100\nPeru,7,9\n",
+        "land,2020\nChad,16000000\nPeru,33000000\n",
+        "id,10,20\n1,5,6\n2,7,8\n",
+        "0,1,kind\n0.5,1.5,cat\n2.5,0.1,dog\n",
+        "word,n\nword,1\nother,2\n",
+        "name,town\nAnn,Cork\nBob,Cork\n",
+    ],
+)
+def test_names_that_look_a_little_like_data_are_names(content):
+    assert ",".join(read(content).columns) == content.split("\n")[0]
+
+
+def test_a_title_above_rows_without_a_header_is_passed_over_only_if_set_apart():
+    assert read("Sales\n\n1,a\n2,b\n", header=False).column_1.tolist() == [1, 2]
+    with pytest.raises(ValueError, match="skip_rows"):
+        read("Sales\n1,a\n2,b\n", header=False)
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ('a,x\n"2,310,500","4,120"\n', 4120),
+        ('a,x\n2.5,"4,120"\n', 4120),
+        ("a;x\n2.310.500;4.120\n", 4120),
+        ("a;x\n2.310.500;4,120\n", 4.12),
+        ("a;x\n2,310,500;4.120\n", 4.12),
+        ("a,x\n31/01/2024,01/02/2024\n", pd.Timestamp("2024-02-01")),
+        ("a,x\n01.31.2024,01.02.2024\n", pd.Timestamp("2024-01-02")),
+    ],
+)
+def test_one_column_settles_how_another_is_written(content, expected):
+    assert read(content).x[0] == expected
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    "contents",
+    [
+        ["k,x\na,13/01/2024\n", "k,x\na,01/13/2024\n"],
+        ["k,x\na,1.5\n", "k;x\na;1,5\n"],
+        ["k,x\na,1.5\n", "k;x\na;1.250\n"],
+        ["k;x\n1;1.5\n", "k;x\n2.310.500;1.250\n"],
+        ["k;x\n1;2,310,500\n", "k;x\n0,5;4,120\n"],
+        ["k,x\n,13/01/2024\n", "k,x\n01/13/2024,01/02/2024\n"],
+    ],
+)
+def test_files_that_contradict_each_other_are_refused(contents, order):
+    for number, content in enumerate(contents[::order]):
+        Path(f"{number}.csv").write_text(content)
+    with pytest.raises(ValueError, match=r"'x'.*[01]\.csv"):
+        dp.read(".")
+
+
+def test_a_file_that_shows_nothing_follows_the_others():
+    Path("1.csv").write_text("day;x\n01.02.2024;1.250\n")
+    Path("2.csv").write_text("day;x\n13.02.2024;0,5\n")
+    table = dp.read(".").compute()
+    assert (table.day.dt.month.tolist(), table.x.tolist()) == ([2, 2], [1250, 0.5])
+
+
+@pytest.mark.usefixtures("small_blocks")
+@pytest.mark.parametrize("first", ["01/13/2024", "2024-01-13"])
+def test_dates_that_change_their_form_half_way_do_not_become_text_unmentioned(first):
+    with pytest.warns(UserWarning, match="'x' is read as text"):
+        assert column(*[first] * 200, *["13/01/2024"] * 200).dtype == "str"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'a b c\n1 2 "x  y"\n30 NA z\n',
+        '  a   b  c  \r\n  1   2  "x  y" \r\n\r\n 30  NA  z  ',
+        'a b c\n1 2 "x  y"\n30  z\n',
+        '"a" "b" "c"\n1 2 "x  y"\n30 NA "z"\n',
+    ],
+    ids=["single", "aligned", "pandas", "R"],
+)
+def test_spaces_can_separate_fields(content):
+    expected = {"a": [1, 30], "b": [2, None], "c": ["x  y", "z"]}
+    assert read(content, sep=" ").to_dict("list") == expected
+
+
+def test_a_short_row_between_spaces_is_refused():
+    assert read("a b c\n1 2 3", sep=" ").to_numpy().tolist() == [[1, 2, 3]]
+    with pytest.raises(ValueError, match="this row has 2 fields"):
+        read("a  b  c\n1  2  3\n4     6\n", sep=" ")
+
+
+@pytest.mark.parametrize("code", ["81E7700", "81E77", "1e999", "0E123"])
+def test_a_code_with_an_e_in_it_is_text(code):
+    assert column(code, "12").tolist() == [code, "12"]
+    assert column("1E5", "8.1E77", "1e+300").tolist() == [1e5, 8.1e77, 1e300]
+
+
+@pytest.mark.parametrize("sep", ";,")
+def test_numbers_in_quotes_among_bare_ones_are_pointed_out(sep):
+    content = '"school";"age";"mark";"zip"\n"A";17;"5";"007"\n'.replace(";", sep)
+    with pytest.warns(UserWarning, match=r"'mark'.*in quotes.*dtype={'mark': 'float64'}") as caught:
+        assert read(content).mark.tolist() == ["5"]
+    assert len(caught) == 1
+    assert read(content, dtype={"mark": "float64"}).mark.tolist() == [5]
+    assert read(content, dtype={"mark": "str"}).mark.tolist() == ["5"]
+
+
+def objects(*cells):
+    return pd.Series([*cells, None], dtype=object)
+
+
+def arrow(cell, kind):
+    return pd.Series(pd.arrays.ArrowExtensionArray(pa.array([cell, None], kind)))
+
+
+ODD_COLUMNS = {
+    "1": objects(1, "a", 2.5),
+    str(2**70): objects(2**70),
+    "2024-01-01": objects(date(2024, 1, 1), datetime(2024, 1, 1, 12)),
+    "10:30:00": objects(time(10, 30)),
+    "1.10": objects(Decimal("1.10"), Decimal("Infinity")),
+    "[1, 'a']": objects([1, "a"], []),
+    str(list(range(2000))): objects(np.arange(2000)),
+    "{'a': 1}": objects({"a": 1}, {2: "b"}),
+    "b'\\xff'": objects(b"\xff"),
+    "text": objects("text", b"\xff"),
+    "(1+2j)": pd.Series([1 + 2j, np.nan]),
+    "0.5": pd.Series([0.5, None], dtype="float16"),
+    "1.5": pd.Series([1.5, None], dtype="Sparse[float]"),
+    "1 days 00:00:00": pd.Series(pd.to_timedelta(["1D", None])),
+    "2024-01": pd.Series(pd.PeriodIndex(["2024-01", None], freq="M")),
+    "(0, 1]": pd.cut(pd.Series([0.5, None]), [0, 1]),
+    "(0.0, 1.0]": pd.Series(pd.arrays.IntervalArray.from_tuples([(0, 1), None])),
+    "a": objects("a", 1).astype("category"),
+    "NA": objects(None).astype("category"),
+    "2024-01-01 00:00:00Z": pd.Series(pd.to_datetime(["2024-01-01", None], utc=True)),
+    "[1, 2]": arrow([1, 2], pa.list_(pa.int8())),
+    "coded": arrow("coded", pa.dictionary(pa.int8(), pa.string())),
+}
+
+
+@pytest.mark.parametrize("first", ODD_COLUMNS, ids=lambda text: text[:20])
+def test_any_column_can_be_written_with_a_partition_of_gaps_and_an_empty_one(first):
+    table = ODD_COLUMNS[first].to_frame("x")
+    pieces = [table[:-1], table[:0], table[-1:]]
+    with dask.config.set({"dataframe.convert-string": False}):
+        dp.write(dd.from_map(lambda n: pieces[n], range(3), meta=table[:0]), "out.csv")
+    cells = pd.read_csv("out.csv", dtype=str, keep_default_na=False).x.tolist()
+    assert (cells[0], cells[-1], len(cells)) == (first, "NA", len(table))
+
+
+def test_text_that_is_not_unicode_is_refused_by_name():
+    with pytest.raises(ValueError, match="Cannot write column 'x'"):
+        dp.write(objects("\ud800").to_frame("x"), "out.csv")

@@ -4,84 +4,102 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from daskprep.io.csv import formulas
-from daskprep.io.csv.dialect import Dialect
+from daskprep.io.csv.evidence import Cell, Evidence, RowPosition
 from daskprep.io.csv.forms import (
     AMOUNT,
     ISO_DATES,
     Boolean,
     Date,
     Form,
+    IsoDate,
     Number,
     SerialDate,
     bare_amounts,
     date_forms,
     in_ascii,
     number_forms,
+    other_mark,
 )
 from daskprep.io.csv.options import GAPS, SERIAL, TEXT_GAPS, CsvOptions
-from daskprep.io.paths import File
+from daskprep.io.csv.spelling import ColumnSpelling, Expected
+from daskprep.table import Kind
 
 # A cast goes through every value before it fails, so a few are tried first.
 _PROBE = 32
-
-
-class RowPosition(NamedTuple):
-    file: File
-    dialect: Dialect
-    row: int
-    """How many data rows of the file come before."""
-
-
-class Cell(NamedTuple):
-    where: RowPosition
-    value: str
-
-    def __str__(self) -> str:
-        return f"{self.value[:60]!r} in data row {self.where.row + 1:,} of {self.where.file}"
+_LETTERS = {Kind.NUMBER: "i", Kind.BOOLEAN: "b", Kind.DATE: "M", Kind.FACTOR: "O"}
 
 
 class ColumnParser:
     """Reads cells in the narrowest form that has fitted them all; as text once none is left."""
 
-    def __init__(self, name: str, dtype: Any, options: CsvOptions) -> None:
+    def __init__(self, name: str, dtype: Any, options: CsvOptions, expected: Expected) -> None:
         self.name, self._options = name, options
-        self._dtype: Any = None if dtype is None else pd.api.types.pandas_dtype(dtype)
-        self._forms = self._candidates()
-        self._guesses_dates = options.date_format in (None, SERIAL) and (
-            self._dtype is None or self._dtype.kind == "M"
+        self._usual = expected.spelling.columns.get(name, ColumnSpelling())
+        self._kind: str | None = None
+        """NumPy's letter for the type, if a dtype or a model names one."""
+        self._required: str | None = None
+        if dtype is not None:
+            dtype = pd.api.types.pandas_dtype(dtype)
+            self._kind, self._required = dtype.kind, f"cannot be read as {dtype}"
+        elif (kind := expected.kinds.get(name)) in _LETTERS:
+            is_float = kind is Kind.NUMBER and self._usual.type == "float"
+            self._kind = "f" if is_float else _LETTERS[kind]
+            if name != expected.outcome:
+                self._required = f"was {kind.value} in fit, but is not here"
+        self._takes_amounts = self._kind in ("i", "u", "f") and (
+            dtype is not None or bool(self._usual.amounts)
         )
+        self._usual_form = self._form_in_fit(expected.spelling.options)
+        self._forms = self._candidates()
+        self._guesses_dates = options.date_format in (None, SERIAL) and self._kind in (None, "M")
         self._is_tidy = options.na_values is None
         self._stray: Cell | None = None
-        self._rivals_refuted: set[Form] = set()
-        self._doubt: Cell | None = None
+        self._quoted_number: Cell | None = None
+        self._may_be_quoted_numbers = self._kind is None
+        self._has_amounts = False
         self._hid_words = False
         """Cells such as ``None`` were taken for gaps, which in text they are not."""
+        self.evidence: Evidence | None = None
         self.has_values = False
         self.is_stale = False
         """Cells have been read in a form that was given up later."""
 
+    def _form_in_fit(self, usual: CsvOptions) -> Form | None:
+        column = self._usual
+        if self._kind == "M" and column.format is not None:
+            return SerialDate() if column.format == SERIAL else Date(column.format)
+        if self._kind not in ("i", "u", "f"):
+            return None
+        decimal = column.decimal or other_mark(column.thousands) or usual.decimal
+        return Number(decimal, column.thousands or usual.thousands or "", keeps_codes=False)
+
     def _candidates(self) -> list[Form]:
-        options = self._options
+        options, usual = self._options, self._usual_form
         given: list[Form] = [Date(options.date_format)] if options.date_format else []
         if options.date_format == SERIAL:
             # They look like any other numbers, so only a dtype can tell which columns hold them.
-            given = [] if self._dtype is None else [SerialDate()]
-        numbers = number_forms(options.decimal, options.thousands, self._dtype is None)
-        if self._dtype is None:
+            given = [] if self._kind is None else [SerialDate()]
+        numbers = number_forms(options.decimal, options.thousands, self._kind is None)
+        if self._kind is None:
             # A format such as %Y%m%d is there to claim what would pass for numbers.
             return [*given, *numbers, Boolean(), *ISO_DATES]
-        if self._dtype.kind == "f":
-            return [form for form in numbers if getattr(form, "decimal", None)]
-        dates = [*given, *ISO_DATES]
-        by_kind = {"i": numbers, "u": numbers, "b": [Boolean(), numbers[0]], "M": dates}
-        return by_kind.get(self._dtype.kind, [])
+        if self._kind == "M":
+            is_overruled = usual is None or usual.rival() in given
+            return [*given, *filter(None, [None if is_overruled else usual]), *ISO_DATES]
+        if not isinstance(usual, Number):
+            return [Boolean(takes_digits=True), numbers[0]] if self._kind == "b" else []
+        if usual.thousands not in ("", ".", ",") and not options.thousands:
+            numbers += number_forms(options.decimal, usual.thousands, keeps_codes=False)
+        if usual.convention is not None:
+            numbers.sort(key=lambda form: form.convention not in (None, usual.convention))
+        return [form for form in numbers if self._kind != "f" or getattr(form, "decimal", None)]
 
     @property
     def form(self) -> Form | None:
@@ -89,19 +107,22 @@ class ColumnParser:
 
     def restart(self) -> None:
         self.has_values = self.is_stale = self._hid_words = False
+        self.evidence = None
 
     def parse(self, cells: pa.Array, where: RowPosition) -> pa.Array:
-        is_quoted = self.name in where.dialect.text_columns
-        if is_quoted and self._dtype is None and not isinstance(self.form, Date):
+        is_quoted = self._kind is None and self.name in where.dialect.text_columns
+        if is_quoted and not isinstance(self.form, Date):
             self._give_up(len(self._forms))
+            self._watch_for_numbers(cells, where)
         if self._is_tidy and self.has_values and self.form is not None:
-            if (parsed := _attempt(self.form, cells)) is not None:
+            if (parsed := attempt(self.form, cells)) is not None:
                 return self._accept(parsed, cells, where)
             self._is_tidy = False
         if self._forms:
             tidy = in_ascii(self._tidy(cells, GAPS))
-            if self._dtype is not None and self._dtype.kind in "iuf":
-                tidy = bare_amounts(tidy)
+            if self._takes_amounts:
+                written, tidy = tidy, bare_amounts(tidy)
+                self._has_amounts |= not tidy.equals(written)
             if tidy.null_count == len(tidy):
                 self._hid_words |= self._as_text(cells, where).null_count < len(cells)
                 return pa.nulls(len(cells))
@@ -109,6 +130,16 @@ class ColumnParser:
                 return self._accept(parsed, tidy, where)
         self.has_values, self.is_stale = True, self.is_stale or self._hid_words
         return self._as_text(cells, where)
+
+    def _watch_for_numbers(self, cells: pa.Array, where: RowPosition) -> None:
+        if not (self._may_be_quoted_numbers and where.dialect.quotes_may_mislead):
+            return
+        cells = self._tidy(cells, GAPS)
+        forms = number_forms(self._options.decimal, self._options.thousands, keeps_codes=True)
+        if all(attempt(form, cells) is None for form in forms):
+            self._may_be_quoted_numbers, self._quoted_number = False, None
+        elif self._quoted_number is None and cells.null_count < len(cells):
+            self._quoted_number = _cell(cells, pc.index(cells.is_valid(), True).as_py(), where)
 
     def _as_text(self, cells: pa.Array, where: RowPosition) -> pa.Array:
         if where.dialect.quotes_text:
@@ -123,100 +154,124 @@ class ColumnParser:
     def _search(self, cells: pa.Array, where: RowPosition, is_quoted: bool) -> pa.Array | None:
         before, likeliest = self.form if self.has_values else None, self._forms[0]
         while (form := self.form) is not None:
-            if (parsed := _attempt(form, cells)) is not None:
+            if (parsed := attempt(form, cells)) is not None:
+                if form != before and isinstance(before, Date | IsoDate):
+                    self._stray = _misfit(before, cells, where)
                 return parsed
-            self._give_up(len(self._forms) if is_quoted and self._dtype is None else 1)
+            self._check_files_agree(cells, where)
+            self._give_up(len(self._forms) if is_quoted else 1)
             if not self._forms and self._guesses_dates and not is_quoted:
                 self._forms, self._guesses_dates = date_forms(cells.drop_null()[0].as_py()), False
-        if self._dtype is not None:
-            raise self._refusal(_cell(cells, _first_misfit(before or likeliest, cells), where))
+                likeliest = self.form or likeliest
+        if self._required is not None:
+            raise self._refusal(_misfit(before or likeliest, cells, where))
         if before is not None and not is_quoted:
-            self._stray = _cell(cells, _first_misfit(before, cells), where)
+            self._stray = _misfit(before, cells, where)
         elif not is_quoted:
-            self._stray = _among_numbers(cells, where)
+            self._stray = _among_numbers(cells, where) or self._stray
         return None
+
+    def _check_files_agree(self, cells: pa.Array, where: RowPosition) -> None:
+        found = self.evidence
+        if found is None or not found.proofs or where.file.path in found.proofs:
+            return
+        rival: Any = found.form.rival()
+        own = (form for form in self._forms if form.convention == found.convention)
+        if attempt(rival, cells) is not None and all(attempt(f, cells) is None for f in own):
+            raise found.contradiction(_misfit(found.form, cells, where))
 
     def _refusal(self, cell: Cell) -> ValueError:
         advice = "Correct it, or pass na_values, decimal or date_format to say how it is written."
-        if self._dtype.kind == "M" and _attempt(SerialDate(), pa.array([cell.value])) is not None:
+        if self._kind == "M" and attempt(SerialDate(), pa.array([cell.value])) is not None:
             advice = f"If that is a spreadsheet's count of days, pass date_format={SERIAL!r}."
-        return ValueError(
-            f"Column {self.name!r} cannot be read as {self._dtype}: see {cell}. {advice}"
-        )
+        elif self._kind in ("i", "f") and _is_amount(cell.value) and not self._takes_amounts:
+            advice = f"If that is an amount, pass dtype={{{self.name!r}: 'float64'}}."
+        return ValueError(f"Column {self.name!r} {self._required}: see {cell}. {advice}")
 
     def _give_up(self, n_forms: int) -> None:
         if self._forms:
             del self._forms[:n_forms]
             self.is_stale |= self.has_values
-            self._doubt = None
+            self.evidence = None
+
+    def _is_given(self, form: Form) -> bool:
+        if isinstance(form, Date):
+            return form.format == self._options.date_format
+        return bool(self._options.decimal or self._options.thousands)
 
     def _accept(self, parsed: pa.Array, cells: pa.Array, where: RowPosition) -> pa.Array:
+        """Also note whether the other convention would have read the cells, and differently."""
         self.has_values = True
-        rival = self._forms[0].rival()
-        if rival is not None and rival not in self._rivals_refuted:
-            if (other := _attempt(rival, cells)) is None:
-                self._rivals_refuted.add(rival)
-                self._doubt = None
-            elif self._doubt is None:
-                differs = pc.not_equal(parsed, other.cast(parsed.type, safe=False))
-                if (first := pc.index(differs, True).as_py()) >= 0:
-                    self._doubt = _cell(cells, first, where)
+        form, path = self._forms[0], where.file.path
+        convention, rival = form.convention, form.rival()
+        if convention is None or rival is None or self._is_given(form):
+            return parsed
+        if self.evidence is None:
+            usual = self._usual_form.convention if self._usual_form else None
+            usual = usual if usual and usual.topic == convention.topic else None
+            self.evidence = Evidence(self.name, form, convention, usual)
+        found = self.evidence
+        if path in found.proofs:
+            return parsed
+        if (other := attempt(rival, cells)) is None:
+            found.proofs[path] = where
+            found.doubts.pop(path, None)
+        elif path not in found.doubts:
+            values = parsed.cast(other.type, safe=False)
+            if (first := pc.index(pc.not_equal(values, other), True).as_py()) >= 0:
+                found.doubts[path] = _cell(cells, first, where)
         return parsed
 
-    @property
-    def decimal(self) -> str | None:
-        """The decimal mark, if the cells leave no doubt of it."""
-        is_shown = self.has_values and self._doubt is None and isinstance(self.form, Number)
-        return getattr(self.form, "decimal", None) if is_shown else None
+    def switch(self) -> None:
+        """Go over to the other convention."""
+        refuted = self._forms[0]
+        self._give_up(1)
+        self._forms = [form for form in self._forms if form.convention != refuted.convention]
+        self._forms = self._forms or list(filter(None, [refuted.rival()]))
 
-    def follow(self, decimals: Collection[str | None]) -> None:
-        """Take ``1,200`` for thousands if other columns show that decimals have the other mark."""
-        form, marks = self.form, set(filter(None, decimals))
-        if self._doubt and isinstance(form, Number) and marks and form.decimal not in marks:
-            self._give_up(1)
-            self._forms = [x for x in self._forms if getattr(x, "decimal", None) != form.decimal]
-
-    def check(self, decimals: Collection[str | None]) -> None:
-        """Refuse cells that can be read two ways. ``decimals`` are the other columns' marks."""
-        form, doubt, options = self.form, self._doubt, self._options
-        if isinstance(form, Date) and doubt and form.format != options.date_format:
-            rival: Any = form.rival()
-            raise ValueError(
-                f"The dates in column {self.name!r} could have the day or the month first: see "
-                f"{doubt}. Pass date_format={rival.format!r} or date_format={form.format!r}."
-            )
-        if not isinstance(form, Number) or options.decimal or options.thousands:
-            return
-        if self.decimal == "," and "." in decimals:
-            raise ValueError(
-                f"Column {self.name!r} seems to have decimal commas, but others have decimal "
-                "points. Pass decimal=',' or decimal='.'; the other kind is then read as text."
-            )
-        if doubt is None:
-            return
-        sep = doubt.where.dialect.sep
-        marks = set(filter(None, decimals)) or ({".", ","} if sep == ";" else {"."})
-        if marks != {form.decimal}:
-            raise ValueError(
-                f"In column {self.name!r}, {form.decimal!r} could mark decimals or thousands: "
-                f"see {doubt}. Pass decimal=',' or decimal='.'."
-            )
+    def spelling(self) -> ColumnSpelling:
+        form, found = self.form, self.evidence
+        # 01/01/2024 fits a format without saying anything for it.
+        is_open = found is not None and not (found.proofs or found.doubts)
+        match form:
+            case _ if not self.has_values:
+                return ColumnSpelling()
+            case None:
+                return ColumnSpelling("text")
+            case Number(decimal, thousands):
+                name, mark = "float" if decimal else "integer", None if is_open else decimal
+                return ColumnSpelling(name, mark, thousands or None, self._has_amounts or None)
+            case Date(format):
+                return ColumnSpelling("date", format=None if is_open else format)
+            case SerialDate() | IsoDate():
+                return ColumnSpelling("date", format=SERIAL if form == SerialDate() else None)
+        return ColumnSpelling("boolean" if isinstance(form, Boolean) else "unknown")
 
     def remark(self) -> str | None:
+        as_text = f"If the column is text, pass dtype={{{self.name!r}: 'str'}}."
+        if self._quoted_number is not None:
+            return (
+                f"Column {self.name!r} is read as text because its numbers are in quotes: see "
+                f"{self._quoted_number}. For numbers, pass dtype={{{self.name!r}: 'float64'}}. "
+                + as_text
+            )
+        if self.form is not None:
+            return None
         if self._stray is None or (self._stray.value.isascii() and self._stray.value.isdigit()):
             return None
         value = self._stray.value[:60]
-        if pc.match_substring_regex(value, AMOUNT).as_py():
+        if _is_amount(value):
             advice = f"If that is an amount, pass dtype={{{self.name!r}: 'float64'}}."
         else:
             advice = f"If that is a gap, pass na_values=['NA', {value!r}]."
-        return (
-            f"Column {self.name!r} is read as text because of {self._stray}. {advice} "
-            f"If the column is text, pass dtype={{{self.name!r}: 'str'}}."
-        )
+        return f"Column {self.name!r} is read as text because of {self._stray}. {advice} {as_text}"
 
 
-def _attempt(form: Form, cells: pa.Array) -> pa.Array | None:
+def _is_amount(value: str) -> bool:
+    return bool(pc.match_substring_regex(value, AMOUNT).as_py())
+
+
+def attempt(form: Form, cells: pa.Array) -> pa.Array | None:
     try:
         form.parse(cells[:_PROBE])
         return form.parse(cells)
@@ -224,10 +279,11 @@ def _attempt(form: Form, cells: pa.Array) -> pa.Array | None:
         return None
 
 
-def _first_misfit(form: Form, cells: pa.Array) -> int:
-    return bisect_left(
-        range(len(cells) - 1), True, key=lambda n: _attempt(form, cells[: n + 1]) is None
+def _misfit(form: Form, cells: pa.Array, where: RowPosition) -> Cell:
+    first = bisect_left(
+        range(len(cells) - 1), True, key=lambda n: attempt(form, cells[: n + 1]) is None
     )
+    return _cell(cells, first, where)
 
 
 def _among_numbers(cells: pa.Array, where: RowPosition) -> Cell | None:

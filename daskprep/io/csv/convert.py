@@ -8,7 +8,7 @@ import posixpath
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import dask
@@ -18,14 +18,19 @@ from dask.tokenize import tokenize
 
 from daskprep.engine.execute import active_client
 from daskprep.io.atomic import Stage, new_stage
-from daskprep.io.csv.columns import ColumnParser, RowPosition
+from daskprep.io.csv.columns import ColumnParser
 from daskprep.io.csv.dialect import Dialect
+from daskprep.io.csv.evidence import RowPosition, Witnesses
+from daskprep.io.csv.forms import other_mark
 from daskprep.io.csv.options import CsvOptions
-from daskprep.io.csv.rows import open_rows
+from daskprep.io.csv.rows import WrongEncodingError, open_rows
+from daskprep.io.csv.spelling import Expected, Spelling
+from daskprep.io.csv.totals import Totals
+from daskprep.io.csv.verbatim import VerbatimParser
 from daskprep.io.parquet.dataset import check_columns
 from daskprep.io.parquet.writer import write_table
 from daskprep.io.paths import INCOMPLETE, File, Listing, Path, describe, locate
-from daskprep.support.wording import quoted, warn
+from daskprep.support.wording import counted, quoted, warn
 from daskprep.table import Label, Labels
 
 FILE_BYTES = 32 * 2**20
@@ -38,6 +43,7 @@ class Converted:
     remarks: list[str]
     unused: frozenset[str]
     """Columns with neither a name nor a value, which a separator at the end of each row makes."""
+    spelling: Spelling
 
 
 _done: dict[str, Converted] = {}
@@ -49,15 +55,39 @@ def convert(
     dtype: Mapping[Label, Any],
     options: CsvOptions,
     temp_dir: Path | None,
+    expected: Expected,
 ) -> Converted:
+    usual = expected.spelling.options
+    if options.na_values is None:
+        options = replace(options, na_values=usual.na_values)
     folder = _scratch_folder(listing, temp_dir)
-    key = tokenize(listing.filesystem, listing.files, columns, dtype, options, folder)
+    try:
+        return _converted(listing, columns, dtype, options, expected, folder)
+    except WrongEncodingError:
+        # UTF-8 goes first, since an encoding such as cp1252 would garble it without an error.
+        if options.encoding or not usual.encoding:
+            raise
+    options = replace(options, encoding=usual.encoding)
+    return _converted(listing, columns, dtype, options, expected, folder)
+
+
+def _converted(
+    listing: Listing,
+    columns: Labels | None,
+    dtype: Mapping[Label, Any],
+    options: CsvOptions,
+    expected: Expected,
+    folder: tuple[Any, str],
+) -> Converted:
+    key = tokenize(listing.filesystem, listing.files, columns, dtype, options, expected, folder)
     known = _done.get(key)
     if known is None or not known.listing.filesystem.exists(known.listing.files[0].path):
         stage = new_stage(*folder, "csv", private=True)
         atexit.register(stage.remove)
         try:
-            known = _done[key] = _Conversion(listing, columns, dtype, options, stage).run()
+            totals = Totals(options.totals, expected.spelling)
+            conversion = _Conversion(listing, columns, dtype, options, expected, totals, stage)
+            known = _done[key] = conversion.run()
         except BaseException:
             stage.remove()
             raise
@@ -92,6 +122,8 @@ class _Conversion:
     columns: Labels | None
     dtype: Mapping[Label, Any]
     options: CsvOptions
+    expected: Expected
+    totals: Totals
     stage: Stage
     parsers: dict[str, ColumnParser] = field(default_factory=dict)
     first: tuple[File, Dialect] | None = None
@@ -101,31 +133,43 @@ class _Conversion:
         with ThreadPoolExecutor(CPU_COUNT) as pool:
             while True:
                 files, parsers = self._pass(pool), self.parsers.values()
-                decimals = {parser.decimal for parser in parsers}
+                witnesses = Witnesses(parser.evidence for parser in parsers if parser.evidence)
                 for parser in () if self._is_stale() else parsers:
-                    parser.follow(decimals)
+                    if parser.evidence and witnesses.overrule(parser.evidence):
+                        parser.switch()
                 if not self._is_stale():
                     break
                 for parser in parsers:
                     parser.restart()
-        for parser in parsers:
-            parser.check(decimals)
+        witnesses.check()
         strays = {parser.name: remark for parser in parsers if (remark := parser.remark())}
         remarks = list(strays.values())[:MOST_REMARKS]
         if others := list(strays)[MOST_REMARKS:]:
-            remarks.append(f"Stray cells also make text of column {quoted(others)}.")
+            remarks.append(f"Stray cells or quotes also make text of column {quoted(others)}.")
         assert self.first is not None
         unused = self.first[1].unnamed - {parser.name for parser in parsers if parser.has_values}
         listing = Listing(self.stage.filesystem, files)
-        return Converted(listing, remarks, unused)
+        return Converted(listing, remarks, unused, self._spelling(self.first[1]))
+
+    def _spelling(self, dialect: Dialect) -> Spelling:
+        options = self.options
+        columns = {name: parser.spelling() for name, parser in self.parsers.items()}
+        marks = {each.decimal or other_mark(each.thousands) for each in columns.values()} - {None}
+        shown = marks.pop() if len(marks) == 1 else None
+        options = replace(
+            options, decimal=options.decimal or other_mark(options.thousands) or shown
+        )
+        return Spelling(options, columns, len(dialect.names), dialect.units_row, self.totals.label)
 
     def _is_stale(self) -> bool:
         return any(parser.is_stale for parser in self.parsers.values())
 
     def _pass(self, pool: ThreadPoolExecutor) -> list[File]:
         written: list[File] = []
+        filesystem = self.listing.filesystem
         for file in self.listing.files:
-            with open_rows(self.listing.filesystem, file, self.options) as (dialect, batches):
+            rows = open_rows(filesystem, file, self.options, self.expected.spelling, self.totals)
+            with rows as (dialect, batches):
                 self._meet(file, dialect)
                 for table in _joined(self._parsed(batches, RowPosition(file, dialect, 0), pool)):
                     if not self._is_stale():
@@ -138,15 +182,16 @@ class _Conversion:
         return written
 
     def _meet(self, file: File, dialect: Dialect) -> None:
+        self._check_width(file, dialect)
         if self.first is None:
             self.first = file, dialect
             known = [*dialect.names, *dict(file.keys)]
             check_columns([*(self.columns or ()), *self.dtype], known)
             names = [n for n in dialect.names if self.columns is None or n in self.columns]
-            self.parsers = {
-                name: ColumnParser(name, self.dtype.get(name), self.options)
-                for name in names or dialect.names[:1]
-            }
+            verbatim = self.expected.verbatim(dialect.names) - self.dtype.keys()
+            for name in names or dialect.names[:1]:
+                parser = VerbatimParser if name in verbatim else ColumnParser
+                self.parsers[name] = parser(name, self.dtype.get(name), self.options, self.expected)
         first_file, first = self.first
         differing = set(first.names) ^ set(dialect.names)
         if differing := differing if self.columns is None else differing & self.parsers.keys():
@@ -156,13 +201,26 @@ class _Conversion:
                 "or read the files separately."
             )
 
+    def _check_width(self, file: File, dialect: Dialect) -> None:
+        """Without names, one column more or less would shift the others."""
+        expected, width = self.expected, len(dialect.names)
+        usual = expected.spelling.width
+        if dialect.has_header or usual is None or expected.spelling.options.header is not False:
+            return
+        absent = {f"column_{number + 1}" for number in range(width, min(usual, 2 * width + 2))}
+        if width > usual or absent - {expected.outcome, *expected.ids}:
+            raise ValueError(
+                f"{file} has {counted(width, 'column')} and no header, but the model's file had "
+                f"{usual}. Give it the same columns in the same order; the outcome may be empty."
+            )
+
     def _parsed(
         self, batches: Iterable[pa.RecordBatch], where: RowPosition, pool: ThreadPoolExecutor
     ) -> Iterator[pa.RecordBatch]:
         parsers = list(self.parsers.values())
         for batch in batches:
             cells = [batch[parser.name] for parser in parsers]
-            arrays = pool.map(ColumnParser.parse, parsers, cells, [where] * len(cells))
+            arrays = pool.map(lambda p, c, at: p.parse(c, at), parsers, cells, [where] * len(cells))
             yield pa.record_batch(list(arrays), list(self.parsers))
             where = where._replace(row=where.row + batch.num_rows)
         if not where.row:

@@ -9,7 +9,7 @@ import re
 import warnings
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 import pyarrow as pa
@@ -24,6 +24,30 @@ _SIZE = rf"(?:{_UNIT})?([\d.,\x{{a0}}\x{{202f}}]*\d)(?:{_UNIT})?"
 _NEGATIVE = rf"-{_SIZE}|{_UNIT}-{_SIZE}|{_SIZE}-|(?:{_UNIT})?\({_SIZE}\)"
 AMOUNT = rf"^(?:{_SIZE}|{_NEGATIVE})$"
 """A number as accounts show it: $12, 12%, (12) or 12-."""
+_DAY_AND_MONTH = re.compile(r"(%[dm])(\W+)(%[dm])(?=\W+%[Yy])")
+
+
+class Convention(NamedTuple):
+    """One of two habits of writing, which the columns of a file are likely to share."""
+
+    topic: str
+    choice: str
+
+
+POINT = Convention("decimal mark", ".")
+
+
+def other_mark(mark: str | None) -> str | None:
+    return {".": ",", ",": "."}.get(mark or "")
+
+
+def float_text(values: pa.Array) -> pa.Array:
+    text = values.cast(pa.string())
+    # Without its point, 1.0 would come back as an integer.
+    is_whole = pc.ascii_is_decimal(pc.ascii_ltrim(text, "-"))
+    if not is_whole.true_count:
+        return text
+    return pc.if_else(is_whole, pc.binary_join_element_wise(text, ".0", ""), text)
 
 
 def in_ascii(cells: pa.Array) -> pa.Array:
@@ -46,8 +70,12 @@ class Form(ABC):
     @abstractmethod
     def parse(self, cells: pa.Array) -> pa.Array: ...
 
+    @property
+    def convention(self) -> Convention | None:
+        return None
+
     def rival(self) -> Form | None:
-        """A form that can read the same cells as other values."""
+        """The form of the other convention, which can read the same cells as other values."""
         return None
 
 
@@ -77,14 +105,27 @@ class Number(Form):
                 raise ValueError
             cells = pc.replace_substring(cells, ",", ".")
         numbers = cells.cast(pa.float64() if self.decimal else pa.int64())
+        if self.decimal and _overflows(cells, numbers):
+            raise ValueError
         if self.keeps_codes and _has_codes(cells, numbers):
             raise ValueError
         return numbers
 
+    @property
+    def convention(self) -> Convention | None:
+        mark = self.decimal or other_mark(self.thousands)
+        return POINT._replace(choice=mark) if mark else None
+
     def rival(self) -> Form | None:
-        if self.decimal is None or self.thousands:
+        if self.convention is None:
             return None
-        return Number(None, self.decimal, self.keeps_codes)
+        mark = self.convention.choice
+        return Number(other_mark(mark), mark, self.keeps_codes)
+
+
+def _overflows(cells: pa.Array, numbers: pa.Array) -> bool:
+    is_infinite = pc.is_inf(numbers)
+    return bool(is_infinite.true_count) and _any(cells.filter(is_infinite), r"\d")
 
 
 def _has_codes(cells: pa.Array, numbers: pa.Array) -> bool:
@@ -92,12 +133,14 @@ def _has_codes(cells: pa.Array, numbers: pa.Array) -> bool:
     padded = pc.starts_with(cells, "0")
     if padded.true_count:
         padded = pc.and_not(padded, pc.or_(pc.starts_with(cells, "0."), pc.equal(cells, "0")))
-    if padded.true_count and _any(cells.filter(padded), r"^0[\dxX]"):
+    if padded.true_count and _any(cells.filter(padded), r"^0([\dxX]|[eE]0*[1-9])"):
         return True
     if pa.types.is_integer(numbers.type):
         return False
     is_large = pc.greater_equal(pc.abs(numbers), float(_EXACT_INTEGERS))
-    return bool(is_large.true_count) and _any(cells.filter(is_large), r"^[-+]?\d+$")
+    # No program writes a number as 81E77: it would put a point or a sign in it.
+    code = r"^([-+]?\d+|\d{2,}[eE]\d+)$"
+    return bool(is_large.true_count) and _any(cells.filter(is_large), code)
 
 
 def number_forms(decimal: str | None, thousands: str | None, keeps_codes: bool) -> list[Form]:
@@ -111,13 +154,30 @@ def number_forms(decimal: str | None, thousands: str | None, keeps_codes: bool) 
 
 
 @dataclass(frozen=True)
-class Boolean(Form):
+class Exact(Form):
+    """Values that ``write`` would spell just as the cells do."""
+
+    kind: pa.DataType
+
     def parse(self, cells: pa.Array) -> pa.Array:
-        words = pa.array(["false", "true"])
+        values = cells.cast(self.kind)
+        is_float = pa.types.is_floating(self.kind)
+        text = float_text(values) if is_float else values.cast(pa.string())
+        if pc.equal(text, cells).false_count or (is_float and pc.is_nan(values).true_count):
+            raise ValueError
+        return values
+
+
+@dataclass(frozen=True)
+class Boolean(Form):
+    takes_digits: bool = False
+
+    def parse(self, cells: pa.Array) -> pa.Array:
+        words = pa.array(["false", "true", "0", "1"][: 4 if self.takes_digits else 2])
         codes = pc.index_in(pc.ascii_lower(cells), words)
         if codes.null_count > cells.null_count:
             raise ValueError
-        return codes.cast(pa.bool_())
+        return pc.bit_wise_and(codes, 1).cast(pa.bool_())
 
 
 @dataclass(frozen=True)
@@ -144,12 +204,18 @@ class Date(Form):
         dates = pd.to_datetime(text, format=self.format, utc="%z" in self.format)
         return pa.array(dates.dt.as_unit("us")).take(distinct.indices)
 
-    def rival(self) -> Form | None:
-        if re.match("%m[-/]%d", self.format):
-            return Date(f"%d{self.format[2]}%m{self.format[5:]}")
+    @property
+    def convention(self) -> Convention | None:
+        if found := _DAY_AND_MONTH.search(self.format):
+            # Dates with another mark between their parts may well come from another source.
+            return Convention(f"order of day{found[2]}month", found[1])
         return None
 
+    def rival(self) -> Form | None:
+        return Date(_DAY_AND_MONTH.sub(r"\3\2\1", self.format)) if self.convention else None
 
+
+@dataclass(frozen=True)
 class SerialDate(Form):
     """A spreadsheet's count of days, to the nearest second: it rounds the fractions it saves."""
 
@@ -167,7 +233,7 @@ def date_forms(example: str) -> list[Form]:
     if len(example) > 64 or not re.search(r"\d{4}", example):
         return []
     with warnings.catch_warnings(action="ignore"):
-        guess: Any = guess_datetime_format(example, dayfirst=bool(re.match(r"\d\d?\.", example)))
+        guess: Any = guess_datetime_format(example)
     if not (guess and "%Y" in guess and "%d" in guess and re.search(r"%[mbB]\W|\W%[mbB]", guess)):
         return []
     # May is both a month's name and its abbreviation.

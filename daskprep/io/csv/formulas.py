@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import pyarrow.compute as pc
@@ -12,6 +13,11 @@ _RISKY = r"'*(?:\s*[=+\-@\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}]|[\t\r\n])"
 
 def disarm(text: Any) -> Any:
     return pc.replace_substring_regex(text, f"^({_RISKY})", r"'\1")
+
+
+def are_disarmed(lines: Sequence[str]) -> bool:
+    """Whether some lines of CSV have a quoted cell that ``disarm`` changed."""
+    return bool(pc.match_substring_regex(lines, f"\"'{_RISKY}").true_count)
 
 
 def restore(text: Any) -> Any:

@@ -18,7 +18,8 @@ import pyarrow.csv
 
 from daskprep.io.csv.dialect import Dialect, sniff
 from daskprep.io.csv.options import CsvOptions
-from daskprep.io.csv.totals import without_totals
+from daskprep.io.csv.spelling import Spelling
+from daskprep.io.csv.totals import Totals
 from daskprep.io.paths import File, compression
 from daskprep.support.wording import counted, plain
 
@@ -28,12 +29,16 @@ _SAMPLE_CHARS, _SAMPLE_LINES = 2**16, 20
 _BATCH_CELLS = 2**18
 _MOST_BLOCKS, _ENOUGH_ROWS = 12, 8192
 # Fed in as a last row. If it does not come out as one, an open quote has swallowed it.
-_END = "\x1eend of file\x1e"
+_END = "\x1e\x04\x1e"
+
+
+class WrongEncodingError(ValueError):
+    pass
 
 
 @contextmanager
 def open_rows(
-    filesystem: Any, file: File, options: CsvOptions
+    filesystem: Any, file: File, options: CsvOptions, usual: Spelling, totals: Totals
 ) -> Iterator[tuple[Dialect, Iterator[pa.RecordBatch]]]:
     """Rows that are wholly empty are left out; any other that does not fit is an error."""
     encoding = options.encoding or "utf-8"
@@ -42,13 +47,13 @@ def open_rows(
             if not text.readline(BLOCK_CHARS):
                 break
         lines = _first_lines(text, file)
-        dialect = sniff(lines, file, options)
+        dialect = sniff(lines, file, options, usual)
         rest = lines[dialect.first_line :]
         parse = _parse_spaced if dialect.spaced else _parse
         batches = parse(rest, text, dialect, file, options)
         try:
             filled = _lengthened(_without_empty_rows(batch, dialect) for batch in batches)
-            yield dialect, without_totals(filled, dialect, file, options.totals)
+            yield dialect, totals.leave_out(filled, file, dialect.quotes_text)
         finally:
             batches.close()
 
@@ -68,7 +73,7 @@ def _naming(file: File, encoding: str) -> Iterator[None]:
     try:
         yield
     except UnicodeError:
-        raise ValueError(
+        raise WrongEncodingError(
             f"{file} is not {encoding.upper()} text. If it is CSV, name its encoding: Excel on "
             "Windows saves encoding='cp1252', or encoding='utf-16' for Unicode text."
         ) from None
@@ -163,11 +168,22 @@ def _parse(
 def _parse_spaced(
     lines: list[str], text: IO[str], dialect: Dialect, file: File, options: CsvOptions
 ) -> Any:
-    """Arrow takes a quote that follows a space for part of the text; Python's reader need not."""
+    """Arrow cannot skip the spaces that follow a separator; Python's reader can."""
     width = len(dialect.names)
-    reader = csv.reader(
-        chain(lines, text, [_last_row(dialect)[1:]]), delimiter=dialect.sep, skipinitialspace=True
-    )
+    rest = chain(lines, text)
+    line = ""
+
+    def remembered() -> Iterator[str]:
+        nonlocal line
+        for line in rest:  # noqa: UP028
+            yield line
+        yield (line := _END + f"{dialect.sep}-" * (width - 1))
+
+    reader: Iterator[list[str]]
+    reader = csv.reader(remembered(), delimiter=dialect.sep, skipinitialspace=True)
+    if dialect.sep == " ":
+        # Spaces at the end of a row would make one more field.
+        reader = (row[:-1] if line.rstrip("\r\n").endswith(" ") else row for row in reader)
     filled = (row for row in reader if any(map(str.strip, row)))
     try:
         while rows := list(islice(filled, 1 + _BATCH_CELLS // width)):

@@ -6,16 +6,19 @@ import shutil
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from daskprep.io.atomic import NEW, Stage
 from daskprep.io.csv import formulas
+from daskprep.io.csv.forms import float_text
 from daskprep.io.encoding import check_labels, names_of, to_arrow
 from daskprep.io.paths import compression, suffix
+from daskprep.support.wording import plain
 from daskprep.table import Column, Label
-from daskprep.table.columns import column_of, is_text
+from daskprep.table.columns import column_of, is_missing, is_text
 
 _BATCH_CELLS = 2**19
 
@@ -72,27 +75,41 @@ class CsvWriter:
 
 def _cells(column: Column, label: Label) -> pa.Array:
     """Numbers, booleans and dates bare; all else in quotes, which tells ``read`` it is text."""
-    values = to_arrow(column, label)
+    if isinstance(column, pd.Categorical):
+        codes = pa.array(column.codes, mask=column.codes < 0)
+        return _cells(column_of(column.categories), label).take(codes)
+    try:
+        values = to_arrow(column, label)
+    except (ValueError, TypeError):
+        # Arrow needs one type for a column, but a line of text does not.
+        return _as_words(column, label)
     values = values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
     if pa.types.is_dictionary(values.type):
-        return _cells(values.dictionary.to_pandas().array, label).take(values.indices)
+        values = values.dictionary_decode()
     kind, types = values.type, pa.types
     if is_text(kind) or types.is_null(kind):
         return _quoted(values.cast(pa.string()))
     if types.is_floating(kind):
-        text = values.cast(pa.string())
-        # Without its point, 1.0 would come back as an integer.
-        is_whole = pc.ascii_is_decimal(pc.ascii_ltrim(text, "-"))
-        if not is_whole.true_count:
-            return text
-        return pc.if_else(is_whole, pc.binary_join_element_wise(text, ".0", ""), text)
+        return float_text(values.cast(pa.float32()) if types.is_float16(kind) else values)
     if types.is_timestamp(kind):
         return pc.replace_substring_regex(values.cast(pa.string()), r"\.0+($|[Z+-])", r"\1")
     if any(
         is_a(kind) for is_a in (types.is_integer, types.is_boolean, types.is_decimal, types.is_date)
     ):
         return values.cast(pa.string())
-    return _quoted(pa.array([str(value) for value in column], mask=pd.isna(column)))
+    return _as_words(column, label)
+
+
+def _as_words(column: Column, label: Label) -> pa.Array:
+    # NumPy would shorten a long array to its ends, and give a duration in microseconds.
+    boxed = pd.array(column) if column.dtype.kind == "m" else column
+    cells = (cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in boxed)
+    try:
+        return _quoted(pa.array(list(map(str, cells)), pa.string(), mask=is_missing(column)))
+    except UnicodeError as error:
+        raise ValueError(
+            f"Cannot write column {label!r}: {plain(error)}. Correct or remove that text."
+        ) from None
 
 
 def _quoted(text: pa.Array) -> pa.Array:
