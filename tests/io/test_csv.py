@@ -182,6 +182,8 @@ def test_a_mark_that_could_be_decimal_or_thousands_is_not_guessed(mark):
         (["1", "", "NA", "n/a"], pd.array([1, None, None, None], "Int64")),
         ([str(2**53 + 1), ""], pd.array([2**53 + 1, None], "Int64")),
         (["1" * 25, "2"], pd.array(["1" * 25, "2"], "str")),
+        (["+441234", "+15551234567"], pd.array(["+441234", "+15551234567"], "str")),
+        (["+441234", "-2"], np.array([441234.0, -2])),
         (["0x1F", "0x20"], pd.array(["0x1F", "0x20"], "str")),
         (["0", "0.5", "-1e3", "inf"], np.array([0, 0.5, -1000, np.inf])),
         (["\u22121.5", "\uff11\uff12\uff0e5"], np.array([-1.5, 12.5])),
@@ -381,6 +383,8 @@ def test_other_programs_see_an_ordinary_file_with_the_index_as_a_column():
     [
         "31, clerk, 5120, north, single, low\n45, cook, 0, south, wed, high\n",
         "31,clerk,low,low\n45,cook,high,low\n",
+        "31,clerk\n",
+        "Ann,NA\nBob,7\n",
         "1987,Ann\n1990,Bob\n",
         "Ann,2000\nBob,1450\nCy,3100\n",
         "0,1,cat\n1,0,dog\n0,1,eel\n",

@@ -21,6 +21,7 @@ from daskprep.io.csv.forms import (
     IsoDate,
     Number,
     SerialDate,
+    are_phone_numbers,
     bare_amounts,
     date_forms,
     in_ascii,
@@ -126,7 +127,9 @@ class ColumnParser:
             if tidy.null_count == len(tidy):
                 self._hid_words |= self._as_text(cells, where).null_count < len(cells)
                 return pa.nulls(len(cells))
-            if (parsed := self._search(tidy, where, is_quoted)) is not None:
+            if self._kind is None and not self.has_values and are_phone_numbers(tidy):
+                self._give_up(len(self._forms))
+            elif (parsed := self._search(tidy, where, is_quoted)) is not None:
                 return self._accept(parsed, tidy, where)
         self.has_values, self.is_stale = True, self.is_stale or self._hid_words
         return self._as_text(cells, where)

@@ -143,6 +143,11 @@ def _has_codes(cells: pa.Array, numbers: pa.Array) -> bool:
     return bool(is_large.true_count) and _any(cells.filter(is_large), code)
 
 
+def are_phone_numbers(cells: pa.Array) -> bool:
+    """Signed amounts would have a minus among them, or a short one."""
+    return not pc.match_substring_regex(cells, r"^\+\d{6,}$").false_count
+
+
 def number_forms(decimal: str | None, thousands: str | None, keeps_codes: bool) -> list[Form]:
     """Narrowest first."""
     marks = [decimal] if decimal else [mark for mark in ".," if mark != thousands]

@@ -129,8 +129,9 @@ def _is_data(row: Row, body: Sequence[Row], gaps: Collection[str]) -> bool:
     for at, top in enumerate(row.stripped):
         below = [cells[at] for cells in others if cells[at] not in gaps]
         if top in gaps or not below:
-            continue
-        if is_numbered and top in values:
+            is_label = is_numbered or _YEAR.fullmatch(top)
+            alike.append(top != "" if top in gaps else top in values and not is_label)
+        elif is_numbered and top in values:
             numbering.append(_is_among(top, below, 0))
         elif _YEAR.fullmatch(top):
             is_lone = len(values) == 1 and _is_among(top, below, 1000)
