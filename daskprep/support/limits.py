@@ -3,6 +3,9 @@
 MAX_MATRIX_COLUMNS = 20_000
 """Columns in a covariance, correlation or QR factor: 3.2 GB a copy."""
 
+MAX_GAPPY_PAIRS = 100_000_000
+"""Columns times columns with gaps, in a pairwise covariance: 3.2 GB."""
+
 MAX_CLASSES = 10_000
 """Distinct values of an outcome that is treated as classes."""
 
@@ -12,6 +15,15 @@ def check_matrix_columns(n_columns: int) -> None:
         raise ValueError(
             f"A matrix of all pairs of {n_columns:,} columns is past the limit of "
             f"{MAX_MATRIX_COLUMNS:,} columns. Select fewer, or apply nzv on its own first."
+        )
+
+
+def check_gappy_pairs(n_columns: int, n_gappy: int) -> None:
+    if (n_pairs := n_columns * n_gappy) > MAX_GAPPY_PAIRS:
+        raise ValueError(
+            f"Comparing {n_columns:,} columns pair by pair, when {n_gappy:,} have gaps, needs "
+            f"{32 * n_pairs / 1e9:.1f} GB, past the limit of {32 * MAX_GAPPY_PAIRS / 1e9:.1f} GB. "
+            "Select fewer columns, or fill the gaps first."
         )
 
 

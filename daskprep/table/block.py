@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from itertools import groupby
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from daskprep import kernels
 from daskprep.support.wording import quoted
 from daskprep.table.columns import (
     Column,
@@ -20,7 +20,8 @@ from daskprep.table.columns import (
     has_gaps,
     is_missing,
 )
-from daskprep.table.threads import map_each, map_runs
+from daskprep.table.threads import map_runs
+from daskprep.table.view import Deferred, View
 
 T = TypeVar("T")
 
@@ -30,14 +31,6 @@ MIN_TILE_ROWS = 4096
 # What fits the second-level cache.
 CACHED_CELLS = 2**17
 FLOAT64 = np.dtype(np.float64)
-
-
-class _Deferred(NamedTuple):
-    """Arithmetic that is put off, so that it costs no pass over memory of its own."""
-
-    values: np.ndarray
-    operations: tuple[np.ufunc, ...]
-    operands: tuple[float, ...]
 
 
 class Block:
@@ -68,6 +61,10 @@ class Block:
         self.number = number
         self.start = start
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without the memo, whose views hold addresses."""
+        return Block, (self._columns, self.n_rows, self.index, self.number, self.start)
+
     # Reading
 
     @property
@@ -79,11 +76,11 @@ class Block:
 
     def __getitem__(self, label: Label) -> Column:
         column = self._columns[label]
-        return self.matrix((label,))[0] if isinstance(column, _Deferred) else column
+        return self.matrix((label,))[0] if isinstance(column, Deferred) else column
 
     def dtype(self, label: Label) -> Any:
         column = self._columns[label]
-        return FLOAT64 if isinstance(column, _Deferred) else column.dtype
+        return FLOAT64 if isinstance(column, Deferred) else column.dtype
 
     def views(self) -> Iterator[tuple[int, np.ndarray]]:
         """The position and array of each column that is a NumPy array as it stands."""
@@ -99,14 +96,19 @@ class Block:
 
     def gappy(self, labels: Iterable[Label]) -> Labels:
         """Those of the columns that have a gap."""
-        return tuple(c for c in labels if self.memo(("gaps", c), self._has_gaps, c))
+        labels, known = tuple(labels), self._gaps()
+        for group in self.groups(tuple(label for label in labels if label not in known)):
+            if numbers := [label for label in group if _is_float(self._columns[label])]:
+                self.note_gaps(numbers, self._view(numbers).has_gaps().tolist())
+            known.update((c, has_gaps(self._columns[c])) for c in group if c not in known)
+        return tuple(label for label in labels if known[label])
 
-    def _has_gaps(self, label: Label) -> bool:
-        return has_gaps(self[label])
+    def _gaps(self) -> dict[Label, bool]:
+        return self.memo("gaps", dict)
 
     def note_gaps(self, labels: Iterable[Label], found: Iterable[bool]) -> None:
         """Pass on what a statistic came across, to spare ``gappy`` a pass of its own."""
-        self._memo.update(zip((("gaps", label) for label in labels), found, strict=True))
+        self._gaps().update(zip(labels, found, strict=True))
 
     def complete(self, labels: Iterable[Label]) -> Mask:
         """Which rows have no gap in these columns."""
@@ -115,27 +117,37 @@ class Block:
             missing |= is_missing(self[label])
         return ~missing
 
+    def view(self, labels: Sequence[Label]) -> View:
+        """The columns as numbers, for a kernel."""
+        if not isinstance(self._columns, dict):
+            return self._view(labels)
+        return self.memo(("view", tuple(labels)), self._view, labels)
+
+    def _view(self, labels: Sequence[Label]) -> View:
+        return View.of([self._numpy(c, self._columns[c]) for c in labels], self.n_rows)
+
+    def groups(self, labels: Labels) -> list[Labels]:
+        """The columns all together or, if they are read on demand, a few at a time."""
+        if isinstance(self._columns, dict) or not labels:
+            return [labels]
+        width = max(1, TILE_CELLS // max(self.n_rows, 1))
+        return [labels[first : first + width] for first in range(0, len(labels), width)]
+
     def matrix(
         self, labels: Sequence[Label], rows: slice = slice(None), out: Floats | None = None
     ) -> Floats:
         """A float64 copy with **one row per column**, which the caller may overwrite."""
-        n_rows = len(range(*rows.indices(self.n_rows)))
-        cells = len(labels) * n_rows
-        flat = np.empty(cells) if out is None else out[:cells]
-        matrix = flat.reshape(len(labels), n_rows)
-        columns = [self._columns[label] for label in labels]
-        arrays = list(map(self._numpy, labels, columns))
-        if n_rows < self.n_rows:
-            arrays = [array[rows] for array in arrays]
+        view, run = self.view(labels), range(self.n_rows)[rows]
+        if run.step != 1:
+            view, run = view.take(np.array(run, np.intp)), range(len(run))
+        cells = len(labels) * len(run)
+        matrix = (np.empty(cells) if out is None else out[:cells]).reshape(len(labels), len(run))
 
-        def fill(group: slice) -> None:
-            part, operations = matrix[group], _operations(columns[group.start])
-            np.concatenate(arrays[group], out=part.reshape(-1))
-            operands = np.array([c.operands for c in columns[group]]).T if operations else ()
-            for operation, operand in zip(operations, operands, strict=True):
-                operation(part, operand[:, None], out=part)
+        def fill(some: range) -> None:
+            part = slice(some.start, some.stop)
+            view.select(part).run(kernels.columns.copy, run.start, matrix[part])
 
-        map_each(fill, list(_groups(columns, n_rows)))
+        map_runs(fill, range(len(labels)))
         return matrix
 
     def tiles(
@@ -169,11 +181,10 @@ class Block:
         buffer = np.empty(len(labels) * (slices[0].stop - slices[0].start))
         return ((rows, self.matrix(labels, rows, buffer)) for rows in slices)
 
-    def _numpy(self, label: Label, column: Column) -> np.ndarray:
-        """Numbers of any NumPy dtype, before any deferred arithmetic."""
-        if isinstance(column, _Deferred):
-            return column.values
-        if isinstance(column, np.ndarray) and column.dtype.kind in "iufb":
+    def _numpy(self, label: Label, column: Column) -> np.ndarray | Deferred:
+        """Numbers of any NumPy dtype."""
+        is_numpy = isinstance(column, np.ndarray) and column.dtype.kind in "iufb"
+        if is_numpy or isinstance(column, Deferred):
             return column
         return self.memo(("numbers", label), as_numbers, column, label)
 
@@ -229,35 +240,21 @@ class Block:
         """Map those of the columns that are here to ``operation(x, operand)``, in float64."""
         columns = dict(self._columns)
         for label, operand in zip(labels, operands.tolist(), strict=True):
-            column = columns.get(label)
-            if isinstance(column, _Deferred):
-                values, earlier, their_operands = column
-                columns[label] = _Deferred(
-                    values, (*earlier, operation), (*their_operands, operand)
-                )
-            elif column is not None:
-                columns[label] = _Deferred(self._numpy(label, column), (operation,), (operand,))
+            if label in columns:
+                column = self._numpy(label, columns[label])
+                values, earlier = column if isinstance(column, Deferred) else (column, ())
+                columns[label] = Deferred(values, (*earlier, (operation, operand)))
         return self.with_columns(columns)
 
     def take(self, rows: slice | np.ndarray) -> Block:
         """Some of the rows, by slice, mask or positions."""
         index = (pd.RangeIndex(self.n_rows) if self.index is None else self.index)[rows]
         columns = {
-            label: c._replace(values=c.values[rows]) if isinstance(c, _Deferred) else c[rows]
+            label: c._replace(values=c.values[rows]) if isinstance(c, Deferred) else c[rows]
             for label, c in self._columns.items()
         }
         return Block(columns, len(index), index, self.number)
 
 
-def _operations(column: Column) -> tuple[np.ufunc, ...]:
-    return column.operations if isinstance(column, _Deferred) else ()
-
-
-def _groups(columns: Sequence[Column], n_rows: int) -> Iterator[slice]:
-    """Neighbours that await the same operations, few enough to stay in cache between them."""
-    start = 0
-    for operations, alike in groupby(columns, _operations):
-        stop = start + len(list(alike))
-        width = max(1, (CACHED_CELLS if operations else 8 * TILE_CELLS) // max(n_rows, 1))
-        yield from (slice(first, min(first + width, stop)) for first in range(start, stop, width))
-        start = stop
+def _is_float(column: Column) -> bool:
+    return isinstance(column, Deferred) or (isinstance(column, np.ndarray) and column.dtype.kind == "f")

@@ -7,7 +7,7 @@ import daskprep
 
 PACKAGE = Path(daskprep.__file__).parent
 LAYERS = [
-    {"support"},
+    {"support", "kernels"},
     {"table"},
     {"stats"},
     {"core", "engine"},
@@ -49,7 +49,7 @@ def test_imports_point_one_way(part):
     assert {name for name in used if HEIGHT[name] > HEIGHT[part]} == set()
 
 
-@pytest.mark.parametrize("part", ["table", "stats", "formula"])
+@pytest.mark.parametrize("part", ["kernels", "table", "stats", "formula"])
 def test_statistics_and_steps_know_nothing_of_dask(part):
     assert {name.split(".")[0] for name in imports_of(part)} & {"dask", "distributed"} == set()
 

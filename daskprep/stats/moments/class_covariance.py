@@ -12,7 +12,7 @@ import numpy as np
 
 from daskprep.stats.base import Statistic
 from daskprep.stats.counts.classes import class_codes
-from daskprep.stats.moments.covariance import Comoments, comoments_of
+from daskprep.stats.moments.comoments import Comoments, comoments_of
 from daskprep.stats.order.bins import QuantileBins
 from daskprep.support.limits import check_class_matrices, check_classes, check_matrix_columns
 from daskprep.table import Block, Label, Labels
@@ -51,18 +51,10 @@ class ClassCovariance(Statistic[ByClass]):
         check_class_matrices(len(classes), len(self.columns))
         gappy = block.gappy(self.columns)
         codes = np.where(block.complete(gappy), codes, -1).astype(np.int16)
-
-        def tile_state(rows: slice, tile: np.ndarray) -> ByClass:
-            order = np.argsort(codes[rows], kind="stable")
-            _, *members = np.split(order, codes[rows][order].searchsorted(range(len(classes))))
-            by_class = {
-                value: comoments_of(tile.take(its_rows, axis=1))[0]
-                for value, its_rows in zip(classes.tolist(), members, strict=True)
-            }
-            return ByClass(by_class, frozenset(gappy))
-
-        states = (tile_state(rows, tile) for rows, tile in block.tiles(self.columns))
-        return reduce(lambda a, b: self.merge([a, b]), states)
+        order, view = np.argsort(codes, kind="stable"), block.view(self.columns)
+        _, *members = np.split(order, codes[order].searchsorted(range(len(classes))))
+        found = (comoments_of(view.take(rows)) for rows in members)
+        return ByClass(dict(zip(classes.tolist(), found, strict=True)), frozenset(gappy))
 
     def merge(self, states: Sequence[ByClass]) -> ByClass:
         parts = defaultdict(list)

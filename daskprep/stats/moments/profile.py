@@ -14,6 +14,7 @@ from daskprep.stats.counts.values import present_values
 from daskprep.stats.moments.spread import Spread, spread_of
 from daskprep.table import Block, Floats, Label
 from daskprep.table.columns import is_missing
+from daskprep.table.view import View
 
 
 class Profile(NamedTuple):
@@ -54,7 +55,7 @@ class Profiles(ColumnStatistic[Profile]):
         values, n_infinite = finite_values(block, label)
         if values is None or not len(values):
             return Profile(n_missing, first, n_infinite)
-        spread = spread_of(on_a_line(values)[None])
+        spread = spread_of(View.of([on_a_line(values)], len(values)))
         return Profile(n_missing, first, n_infinite, (values.min(), values.max()), spread)
 
     def merge_column(self, parts: Sequence[Profile]) -> Profile:

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from daskprep import kernels
 from daskprep.stats.base import Change, ColumnMap, Statistic, positions
-from daskprep.table import Block, Floats, Labels
-from daskprep.table.block import CACHED_CELLS
+from daskprep.table import Block, Floats
+from daskprep.table.view import View
 
 
 class Spread(NamedTuple):
@@ -65,28 +66,10 @@ class Spread(NamedTuple):
         return Spread(self.n, anchor, self.offset / divisor, self.squares / divisor / divisor)
 
 
-def anchors(tile: Floats) -> Floats:
-    """A typical, finite value from each row of the tile; 0 if it has none."""
-    if not tile.shape[1]:
-        return np.zeros(len(tile))
-    probe = np.sort(tile[:, :: max(1, tile.shape[1] // 7)], axis=1)
-    anchor = probe[:, probe.shape[1] // 2].copy()
-    for row in np.flatnonzero(~np.isfinite(anchor)):
-        finite = np.isfinite(tile[row])
-        anchor[row] = tile[row, finite.argmax()] if finite.any() else 0
-    return anchor
-
-
-def spread_of(tile: Floats) -> Spread:
-    """The moments of each row of the tile, which is overwritten."""
-    anchor = anchors(tile)
-    tile -= anchor[:, None]
-    n, sums = np.full(len(tile), float(tile.shape[1])), tile.sum(axis=1)
-    if np.isnan(sums).any():
-        gaps = np.isnan(tile)
-        np.putmask(tile, gaps, 0)
-        n, sums = n - np.count_nonzero(gaps, axis=1), tile.sum(axis=1)
-    return Spread.from_sums(n, anchor, sums, np.vecdot(tile, tile))
+def spread_of(view: View) -> Spread:
+    sums = np.zeros((4, view.n_columns))
+    view.run(kernels.moments.sum_up, np.empty(kernels.columns.RUN), sums)
+    return Spread.from_sums(*sums)
 
 
 class ColumnMoments(NamedTuple):
@@ -101,9 +84,8 @@ class Moments(Statistic[ColumnMoments]):
     separable = True
 
     def chunk(self, block: Block) -> ColumnMoments:
-        width = max(1, CACHED_CELLS // max(block.n_rows, 1))
-        groups = [self.columns[i : i + width] for i in range(0, len(self.columns) or 1, width)]
-        state = self.join([ColumnMoments(block.n_rows, _spread(block, group)) for group in groups])
+        spreads = (spread_of(block.view(group)) for group in block.groups(self.columns))
+        state = self.join([ColumnMoments(block.n_rows, spread) for spread in spreads])
         block.note_gaps(self.columns, (state.spread.n < block.n_rows).tolist())
         return state
 
@@ -128,7 +110,3 @@ class Moments(Statistic[ColumnMoments]):
         for column_map in maps:
             spread = spread.rescaled(*column_map.affine(self.columns))
         return ColumnMoments(result.n_rows, spread)
-
-
-def _spread(block: Block, labels: Labels) -> Spread:
-    return reduce(Spread.merged, (spread_of(tile) for _, tile in block.tiles(labels)))

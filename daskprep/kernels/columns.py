@@ -1,0 +1,91 @@
+"""Reading columns where they lie. Every kernel gets its values through ``load``."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numba import carray, types
+from numba.extending import intrinsic
+
+from daskprep.kernels.compiler import Columns, FlagsOut, FloatsOut, Ints, MatrixOut, helper, kernel
+
+DTYPES = {np.dtype(name): i for i, name in enumerate(["f8", "f4", "i8", "i4", "i2", "i1", "u1"])}
+"""Those that are read in place, and their codes."""
+DTYPES[np.dtype(bool)] = DTYPES[np.dtype("u1")]
+OPERATIONS = {np.subtract: 0, np.divide: 1, np.add: 2, np.multiply: 3}
+RUN = 512
+"""Rows loaded at a time, which stay in the first-level cache."""
+
+
+@intrinsic
+def _pointer(_: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[0], context.get_value_type(types.voidptr))
+
+    return types.voidptr(types.int64), generate
+
+
+@helper
+def _convert(source: np.ndarray, step: int, rows: Ints, start: int, out: FloatsOut) -> None:
+    # Unsigned positions spare the test for a negative one, which stops a loop being vectorised.
+    if len(rows):
+        for i in range(len(out)):
+            out[i] = source[np.uint64(rows[np.uint64(start + i)] * step)]
+    else:
+        for i in range(len(out)):
+            out[i] = source[np.uint64((start + i) * step)]
+
+
+@helper
+def load(columns: Columns, column: int, start: int, buffer: FloatsOut) -> FloatsOut:
+    """The column's values from a row on, in as much of the buffer as they fill."""
+    layout, operations, rows, n_rows = columns
+    out = buffer[: max(n_rows - start, 0)]
+    at, size, step = _pointer(layout[column, 0]), layout[column, 1], layout[column, 2]
+    dtype = layout[column, 3]
+    if dtype == 0:
+        _convert(carray(at, size, np.float64), step, rows, start, out)
+    elif dtype == 1:
+        _convert(carray(at, size, np.float32), step, rows, start, out)
+    elif dtype == 2:
+        _convert(carray(at, size, np.int64), step, rows, start, out)
+    elif dtype == 3:
+        _convert(carray(at, size, np.int32), step, rows, start, out)
+    elif dtype == 4:
+        _convert(carray(at, size, np.int16), step, rows, start, out)
+    elif dtype == 5:
+        _convert(carray(at, size, np.int8), step, rows, start, out)
+    else:
+        _convert(carray(at, size, np.uint8), step, rows, start, out)
+    for k in range(layout[column, 4], layout[column, 5]):
+        code, operand = operations[k, 0], operations[k, 1]
+        for i in range(len(out)):
+            x = out[i]
+            if code == 0:
+                out[i] = x - operand
+            elif code == 1:
+                out[i] = x / operand
+            else:
+                out[i] = x + operand if code == 2 else x * operand
+    return out
+
+
+@kernel
+def copy(columns: Columns, start: int, out: MatrixOut) -> None:
+    """A row of ``out`` for each column."""
+    for first in range(0, out.shape[1], 8 * RUN):
+        for column in range(len(columns[0])):
+            load(columns, column, start + first, out[column, first : first + 8 * RUN])
+
+
+@kernel
+def find_gaps(columns: Columns, buffer: FloatsOut, out: FlagsOut) -> None:
+    for column in range(len(columns[0])):
+        n_gaps = start = 0
+        while start < columns[3] and not n_gaps:
+            values = load(columns, column, start, buffer)
+            for i in range(len(values)):
+                n_gaps += values[i] != values[i]
+            start += len(values)
+        out[column] = n_gaps > 0

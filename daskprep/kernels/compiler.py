@@ -1,0 +1,84 @@
+"""Compiling a kernel once, for the one signature that its annotations give."""
+
+from __future__ import annotations
+
+import threading
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from functools import wraps
+from inspect import signature
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+import numpy as np
+from numba import types
+from numpy.typing import NDArray
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# All are C-contiguous. A kernel may write only to those called Out.
+Floats: TypeAlias = NDArray[np.float64]
+FloatsOut: TypeAlias = Floats
+Matrix: TypeAlias = Floats
+MatrixOut: TypeAlias = Floats
+Ints: TypeAlias = NDArray[np.int64]
+IntsOut: TypeAlias = Ints
+IntMatrix: TypeAlias = Ints
+IntMatrixOut: TypeAlias = Ints
+FlagsOut: TypeAlias = NDArray[np.bool_]
+Columns: TypeAlias = tuple[IntMatrix, Matrix, Ints, int]
+"""See ``daskprep.table.view.View``."""
+
+_TYPES = {"int": types.int64, "float": types.float64, "bool": types.boolean}
+for _name, _dtype, _n_axes in [
+    ("Floats", types.float64, 1),
+    ("Matrix", types.float64, 2),
+    ("Flags", types.boolean, 1),
+    ("Ints", types.int64, 1),
+    ("IntMatrix", types.int64, 2),
+]:
+    _TYPES[_name] = types.Array(_dtype, _n_axes, "C", readonly=True)
+    _TYPES[f"{_name}Out"] = types.Array(_dtype, _n_axes, "C")
+_TYPES["Columns"] = types.Tuple([_TYPES[f"{n}Out"] for n in ("IntMatrix", "Matrix", "Ints")] + [types.int64])
+
+# numba notices a change to a kernel's own file, but not to that of a function that it calls.
+_VERSION = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_compiling = threading.Lock()
+
+
+def helper(function: F) -> F:
+    """For kernels to call."""
+    return cast(F, numba.njit(fastmath=False, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def summing(function: F) -> F:
+    """A helper whose sums may be split among vector lanes. NaN and infinity keep their meaning."""
+    jit = numba.njit(fastmath={"reassoc", "contract"}, no_cpython_wrapper=True, **_OPTIONS)
+    return cast(F, jit(function))
+
+
+def kernel(function: F) -> F:
+    """For Python to call. It is compiled, or loaded from numba's cache, on the first call."""
+    compiled: list[Callable[..., Any]] = []
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        if not compiled:
+            with _compiling:
+                compiled[:] = compiled or [_compile(function)]
+        return compiled[0](*arguments)
+
+    function.__qualname__ += f"_{_VERSION:x}"
+    return cast(F, call)
+
+
+def _compile(function: Callable[..., Any]) -> Callable[..., Any]:
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # there is no folder to write to, so every process compiles
+        dispatcher.enable_caching()
+    dispatcher.compile(tuple(_TYPES[p.annotation] for p in signature(function).parameters.values()))
+    dispatcher.disable_compile()
+    return dispatcher

@@ -1,0 +1,79 @@
+"""Columns of numbers, described so that a kernel can read them where they lie."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from daskprep import kernels
+from daskprep.table.columns import Floats, Mask
+
+T = TypeVar("T")
+
+_EVERY_ROW = np.empty(0, np.int64)
+
+
+class Deferred(NamedTuple):
+    """Arithmetic that is put off, so that it costs no pass over memory of its own."""
+
+    values: np.ndarray
+    operations: tuple[tuple[np.ufunc, float], ...]
+    """Each with its operand."""
+
+
+class View(NamedTuple):
+    arrays: Sequence[np.ndarray]
+    """Held so that their addresses stay good."""
+    layout: np.ndarray
+    """By column: address, extent and step in items, dtype, and its range of ``operations``."""
+    operations: Floats
+    rows: np.ndarray
+    """The positions of the rows, if not all are wanted."""
+    n_rows: int
+
+    @classmethod
+    def of(cls, columns: Sequence[np.ndarray | Deferred], n_rows: int) -> View:
+        dtypes, codes = kernels.columns.DTYPES, kernels.columns.OPERATIONS
+        arrays, layout, shape = [], [], (n_rows,)
+        operations: list[float] = []
+        for array in columns:
+            first = len(operations) // 2
+            if isinstance(array, Deferred):
+                for operation, operand in array.operations:
+                    operations += codes[operation], operand
+                array = array.values
+            if array.shape != shape:
+                raise ValueError(f"A block of {n_rows} rows has a column of shape {array.shape}.")
+            dtype, (step, rest) = dtypes.get(array.dtype), divmod(array.strides[0], array.itemsize)
+            if dtype is None or step < 0 or rest or not array.flags.aligned:
+                array, dtype, step = array.astype(np.float64), 0, 1
+            arrays.append(array)
+            extent = n_rows and (n_rows - 1) * step + 1
+            layout += array.ctypes.data, extent, step, dtype, first, len(operations) // 2
+        table = np.array(layout, np.int64).reshape(-1, 6)
+        return cls(arrays, table, np.array(operations).reshape(-1, 2), _EVERY_ROW, n_rows)
+
+    @property
+    def n_columns(self) -> int:
+        return len(self.layout)
+
+    def select(self, columns: slice | np.ndarray) -> View:
+        return self._replace(layout=self.layout[columns])
+
+    def take(self, rows: np.ndarray) -> View:
+        """Some of the rows, by mask or positions. Nothing is copied."""
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.int64)
+        if len(rows) and not 0 <= rows.min() <= rows.max() < self.n_rows:
+            raise IndexError(f"A row is not among the block's {self.n_rows}.")
+        rows = self.rows[rows] if len(self.rows) else rows
+        return self._replace(rows=rows, n_rows=len(rows))
+
+    def has_gaps(self) -> Mask:
+        found = np.empty(self.n_columns, bool)
+        self.run(kernels.columns.find_gaps, np.empty(kernels.columns.RUN), found)
+        return found
+
+    def run(self, kernel: Callable[..., T], *arguments: Any) -> T:
+        return kernel(self[1:], *arguments)
