@@ -6,14 +6,22 @@ from typing import Any
 
 import numpy as np
 from numba import carray, types
-from numba.extending import intrinsic
 
-from daskprep.kernels.compiler import Columns, FlagsOut, FloatsOut, Ints, MatrixOut, helper, kernel
+from daskprep.kernels.compiler import (
+    Columns,
+    FlagsOut,
+    FloatsOut,
+    Ints,
+    MatrixOut,
+    helper,
+    intrinsic,
+    kernel,
+)
 
 DTYPES = {np.dtype(name): i for i, name in enumerate(["f8", "f4", "i8", "i4", "i2", "i1", "u1"])}
 """Those that are read in place, and their codes."""
 DTYPES[np.dtype(bool)] = DTYPES[np.dtype("u1")]
-OPERATIONS = {np.subtract: 0, np.divide: 1, np.add: 2, np.multiply: 3}
+OPERATIONS: dict[np.ufunc, int] = {np.subtract: 0, np.divide: 1, np.add: 2, np.multiply: 3}
 RUN = 512
 """Rows loaded at a time, which stay in the first-level cache."""
 
@@ -69,6 +77,13 @@ def load(columns: Columns, column: int, start: int, buffer: FloatsOut) -> Floats
             else:
                 out[i] = x + operand if code == 2 else x * operand
     return out
+
+
+@helper
+def address_of(columns: Columns, column: int, row: int) -> int:
+    """About where a row lies, to fetch it early. It may be past the end: never read from it."""
+    layout = columns[0]
+    return layout[column, 0] + row * layout[column, 2] * (8, 4, 8, 4, 2, 1, 1)[layout[column, 3]]
 
 
 @kernel

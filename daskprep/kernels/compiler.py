@@ -6,12 +6,12 @@ import threading
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
-from functools import wraps
+from functools import partial, wraps
 from inspect import signature
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
-import numba
+import numba.extending
 import numpy as np
 from numba import types
 from numpy.typing import NDArray
@@ -41,23 +41,29 @@ for _name, _dtype, _n_axes in [
 ]:
     _TYPES[_name] = types.Array(_dtype, _n_axes, "C", readonly=True)
     _TYPES[f"{_name}Out"] = types.Array(_dtype, _n_axes, "C")
-_TYPES["Columns"] = types.Tuple([_TYPES[f"{n}Out"] for n in ("IntMatrix", "Matrix", "Ints")] + [types.int64])
+_TYPES["Columns"] = types.Tuple(
+    [_TYPES[f"{n}Out"] for n in ("IntMatrix", "Matrix", "Ints")] + [types.int64]
+)
 
 # numba notices a change to a kernel's own file, but not to that of a function that it calls.
 _VERSION = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_jit: Any = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
 _compiling = threading.Lock()
 
 
 def helper(function: F) -> F:
     """For kernels to call."""
-    return cast(F, numba.njit(fastmath=False, no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(F, _jit(function, fastmath=False, no_cpython_wrapper=True))
 
 
 def summing(function: F) -> F:
     """A helper whose sums may be split among vector lanes. NaN and infinity keep their meaning."""
-    jit = numba.njit(fastmath={"reassoc", "contract"}, no_cpython_wrapper=True, **_OPTIONS)
-    return cast(F, jit(function))
+    return cast(F, _jit(function, fastmath={"reassoc", "contract"}, no_cpython_wrapper=True))
+
+
+def intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A helper that is written in LLVM's own terms."""
+    return numba.extending.intrinsic(function)
 
 
 def kernel(function: F) -> F:
@@ -76,7 +82,7 @@ def kernel(function: F) -> F:
 
 
 def _compile(function: Callable[..., Any]) -> Callable[..., Any]:
-    dispatcher = numba.njit(**_OPTIONS)(function)
+    dispatcher = _jit(function)
     with suppress(RuntimeError):  # there is no folder to write to, so every process compiles
         dispatcher.enable_caching()
     dispatcher.compile(tuple(_TYPES[p.annotation] for p in signature(function).parameters.values()))

@@ -7,7 +7,16 @@ import math
 import numpy as np
 
 from daskprep.kernels.columns import RUN, load
-from daskprep.kernels.compiler import Columns, Floats, FloatsOut, Ints, MatrixOut, helper, kernel, summing
+from daskprep.kernels.compiler import (
+    Columns,
+    Floats,
+    FloatsOut,
+    Ints,
+    MatrixOut,
+    helper,
+    kernel,
+    summing,
+)
 
 N_PROBES = 7
 

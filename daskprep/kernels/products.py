@@ -8,10 +8,20 @@ import numpy as np
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from daskprep.kernels.columns import RUN, load
-from daskprep.kernels.compiler import Columns, FlagsOut, Floats, FloatsOut, Ints, Matrix, MatrixOut, helper, kernel
+from daskprep.kernels.columns import RUN, address_of, load
+from daskprep.kernels.compiler import (
+    Columns,
+    FlagsOut,
+    Floats,
+    FloatsOut,
+    Ints,
+    Matrix,
+    MatrixOut,
+    helper,
+    intrinsic,
+    kernel,
+)
 from daskprep.kernels.moments import anchor_of, deviation
 
 # As many running sums as there are vector registers to spare.
@@ -25,10 +35,11 @@ CANCELLATION = 1e-4
 
 
 @intrinsic
-def _dots(_: Any, left: Any, right: Any, n_vectors: Any) -> Any:
+def _dots(_: Any, left: Any, right: Any, n_vectors: Any, ahead: Any) -> Any:
     """The dot products of ``DOWN`` rows of a tile with ``ACROSS`` rows, given their addresses.
 
-    Spelled out in vectors, as the compiler would choose narrow ones on many processors.
+    Spelled out in vectors, as the compiler would choose narrow ones on many processors. The
+    arithmetic leaves memory idle, so meanwhile it fetches what lies ``ahead`` into the cache.
     """
     result = types.UniTuple(types.float64, DOWN * ACROSS)
 
@@ -42,14 +53,24 @@ def _dots(_: Any, left: Any, right: Any, n_vectors: Any) -> Any:
             vectors = builder.inttoptr(first, vector.as_pointer())
             return builder.load(builder.gep(vectors, [index]), align=8)
 
+        lines, int32 = builder.inttoptr(arguments[3], vector.as_pointer()), ir.IntType(32)
+        hint = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, int32, int32, int32])
+        prefetch = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], hint)
         with cgutils.for_range(builder, arguments[2]) as loop:
+            line = builder.bitcast(builder.gep(lines, [loop.index]), cgutils.voidptr_t)
+            builder.call(prefetch, [line, int32(0), int32(2), int32(1)])
             rights = [read(arguments[1], row, loop.index) for row in range(ACROSS)]
             for row in range(DOWN):
                 own = read(arguments[0], row, loop.index)
                 for other, total in zip(rights, sums[row * ACROSS :], strict=False):
                     product = builder.fmul(own, other, flags=["contract"])
-                    builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
-        kind, name = ir.FunctionType(double, [double, vector]), f"llvm.vector.reduce.fadd.v{LANES}f64"
+                    builder.store(
+                        builder.fadd(builder.load(total), product, flags=["contract"]), total
+                    )
+        kind, name = (
+            ir.FunctionType(double, [double, vector]),
+            f"llvm.vector.reduce.fadd.v{LANES}f64",
+        )
         add_lanes = cgutils.get_or_insert_function(builder.module, kind, name)
         totals = [
             builder.call(add_lanes, [double(-0.0), builder.load(total)], fastmath=["reassoc"])
@@ -57,20 +78,23 @@ def _dots(_: Any, left: Any, right: Any, n_vectors: Any) -> Any:
         ]
         return context.make_tuple(builder, result, totals)
 
-    return result(types.int64, types.int64, types.int64), generate
+    return result(*[types.int64] * 4), generate
 
 
 @helper
-def _add_dots(tile: Floats, n_vectors: int, edges: Ints, out: FloatsOut) -> None:
+def _add_dots(tile: Floats, n_vectors: int, edges: Ints, ahead: Ints, out: FloatsOut) -> None:
     """``out[edges[i] + j]`` gains row i times row j, for as many j as ``edges`` leaves room."""
-    n_rows, address = len(edges) - 1, np.int64(tile.ctypes.data)
+    n_rows, address, n_calls = len(edges) - 1, np.int64(tile.ctypes.data), 0
     for panel in range(0, n_rows, PANEL):
         for top in range(panel, n_rows, DOWN):
             bottom, widest = min(top + DOWN, n_rows), 0
             for i in range(top, bottom):
                 widest = max(widest, edges[i + 1] - edges[i])
             for left in range(panel, min(panel + PANEL, widest), ACROSS):
-                dots = _dots(address + 8 * PITCH * top, address + 8 * PITCH * left, n_vectors)
+                coming, n_calls = ahead[n_calls] if n_calls < len(ahead) else address, n_calls + 1
+                dots = _dots(
+                    address + 8 * PITCH * top, address + 8 * PITCH * left, n_vectors, coming
+                )
                 for i in range(DOWN):
                     if top + i < bottom:
                         first, stop = edges[top + i] + left, edges[top + i + 1]
@@ -80,7 +104,9 @@ def _add_dots(tile: Floats, n_vectors: int, edges: Ints, out: FloatsOut) -> None
 
 
 @kernel
-def sum_products(columns: Columns, slots: Ints, edges: Ints, anchors: FloatsOut, out: FloatsOut) -> bool:
+def sum_products(
+    columns: Columns, slots: Ints, edges: Ints, anchors: FloatsOut, out: FloatsOut
+) -> bool:
     """Products among these series, in turn: ones; for each further slot, where its column is
     present; each column's distances from its anchor; and, if there are such slots, their squares.
 
@@ -92,6 +118,7 @@ def sum_products(columns: Columns, slots: Ints, edges: Ints, anchors: FloatsOut,
     # Whole blocks of rows are multiplied, so there are rows to spare. Vectors start on cache lines.
     room = np.empty((len(edges) + DOWN) * PITCH + 8)
     tile = room[-np.int64(room.ctypes.data) % 64 // 8 :]
+    ahead = np.empty(n_columns, np.int64)
     for i in range(len(tile)):
         tile[i] = 0
     for column in range(n_columns):
@@ -102,6 +129,7 @@ def sum_products(columns: Columns, slots: Ints, edges: Ints, anchors: FloatsOut,
             tile[i] = i < length
         for column in range(n_columns):
             values = load(columns, column, start, tile[(n_slots + column) * PITCH :][:RUN])
+            ahead[column] = address_of(columns, column, start + RUN)
             if slots[column]:
                 present = tile[slots[column] * PITCH :]
                 for i in range(length):
@@ -119,12 +147,21 @@ def sum_products(columns: Columns, slots: Ints, edges: Ints, anchors: FloatsOut,
         for i in range(length, length + -length % LANES):
             for row in range(len(edges)):
                 tile[row * PITCH + i] = 0
-        _add_dots(tile, -(-length // LANES), edges, out)
+        _add_dots(tile, -(-length // LANES), edges, ahead, out)
     return True
 
 
 @kernel
-def centre(sums: Floats, slots: Ints, edges: Ints, products: FloatsOut, n: MatrixOut, offsets: MatrixOut, squares: MatrixOut, spoiled: FlagsOut) -> None:
+def centre(
+    sums: Floats,
+    slots: Ints,
+    edges: Ints,
+    products: FloatsOut,
+    n: MatrixOut,
+    offsets: MatrixOut,
+    squares: MatrixOut,
+    spoiled: FlagsOut,
+) -> None:
     """Move what ``sum_products`` found from the anchors to the means, by column and slot."""
     n_columns, n_slots = n.shape
     for i in range(n_columns):

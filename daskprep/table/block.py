@@ -257,4 +257,6 @@ class Block:
 
 
 def _is_float(column: Column) -> bool:
-    return isinstance(column, Deferred) or (isinstance(column, np.ndarray) and column.dtype.kind == "f")
+    return isinstance(column, Deferred) or (
+        isinstance(column, np.ndarray) and column.dtype.kind == "f"
+    )

@@ -36,7 +36,8 @@ class View(NamedTuple):
     @classmethod
     def of(cls, columns: Sequence[np.ndarray | Deferred], n_rows: int) -> View:
         dtypes, codes = kernels.columns.DTYPES, kernels.columns.OPERATIONS
-        arrays, layout, shape = [], [], (n_rows,)
+        arrays, shape = [], (n_rows,)
+        layout: list[int] = []
         operations: list[float] = []
         for array in columns:
             first = len(operations) // 2

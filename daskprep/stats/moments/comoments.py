@@ -14,7 +14,6 @@ from daskprep.table import Floats, Labels, Mask
 from daskprep.table.view import View
 
 
-
 @dataclass(frozen=True)
 class Comoments:
     """Sums of products of deviations, each pair on the rows where both columns are present.
@@ -50,7 +49,9 @@ class Comoments:
 
     def correlation(self) -> Floats:
         varies = self.pairs.squares > 0
-        ratios = self._divided(np.sqrt(self.pairs.squares, np.where(varies, 0, np.nan), where=varies))
+        ratios = self._divided(
+            np.sqrt(self.pairs.squares, np.where(varies, 0, np.nan), where=varies)
+        )
         matrix = _square(ratios.clip(-1, 1, out=ratios), len(self.slots))
         np.fill_diagonal(matrix, np.where(varies[:, 0], 1, np.nan))
         return matrix

@@ -10,8 +10,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from daskprep.stats.base import UNKNOWN, Change, ColumnMap, Statistic, Unknown, positions
-from daskprep.stats.moments.comoments import Comoments, UnforeseenGap, comoments_of, new_pairs, new_triangle, place_of, slots_for
+from daskprep.stats.base import Change, ColumnMap, Statistic, positions
+from daskprep.stats.moments.comoments import (
+    Comoments,
+    UnforeseenGap,
+    comoments_of,
+    new_pairs,
+    new_triangle,
+    place_of,
+    slots_for,
+)
 from daskprep.stats.moments.spread import Moments
 from daskprep.stats.rows.complete import CompleteRows, Exclusions
 from daskprep.support.limits import check_gappy_pairs, check_matrix_columns
