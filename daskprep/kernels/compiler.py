@@ -31,7 +31,7 @@ FlagsOut: TypeAlias = NDArray[np.bool_]
 Columns: TypeAlias = tuple[IntMatrix, Matrix, Ints, int]
 """See ``daskprep.table.view.View``."""
 
-_TYPES = {"int": types.int64, "float": types.float64, "bool": types.boolean}
+_TYPES: dict[str, Any] = {"int": types.int64, "float": types.float64, "bool": types.boolean}
 for _name, _dtype, _n_axes in [
     ("Floats", types.float64, 1),
     ("Matrix", types.float64, 2),
