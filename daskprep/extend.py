@@ -1,8 +1,8 @@
 """What a step of your own is made from. See docs/architecture.md."""
 
-from daskprep.core.step import ColumnTransform, Outline, Transform
+from daskprep.core.step import ColumnTransform, Outline, Step, Transform
 from daskprep.estimators.base import Estimator
-from daskprep.stats.base import Change, ColumnStatistic, Statistic
+from daskprep.stats.base import UNKNOWN, Change, ColumnStatistic, Statistic
 from daskprep.stats.counts.values import ValueCounts
 from daskprep.stats.moments.covariance import Covariance
 from daskprep.stats.moments.spread import Moments
@@ -11,6 +11,7 @@ from daskprep.stats.order.quantiles import Quantiles
 from daskprep.table import Block, Kind, Schema
 
 __all__ = [
+    "UNKNOWN",
     "Block",
     "Change",
     "ColumnStatistic",
@@ -24,6 +25,7 @@ __all__ = [
     "Quantiles",
     "Schema",
     "Statistic",
+    "Step",
     "Transform",
     "ValueCounts",
 ]

@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from daskprep.core.planner import Planner, Request
-from daskprep.core.step import Step
-from daskprep.engine.scan import Scanner
-from daskprep.engine.source import Source
+from daskprep.core.planner import Planner, Request, Scan, Scans
+from daskprep.core.step import Lesson, Step
 from daskprep.stats.base import Statistic
 from daskprep.support.wording import counted
+from daskprep.table import Schema
 from daskprep.table.schema import Placeholder
 
 
@@ -24,14 +23,16 @@ class Plan(str):
 
 
 class _Rehearsal(Planner):
-    def __init__(self, source: Source) -> None:
-        super().__init__(Scanner(source))
+    def __init__(self, schema: Schema) -> None:
+        super().__init__(schema)
+        self.n_scans = 0
         self.lines: list[str] = []
         self.scans_taken: dict[int, int] = {}
 
-    def scan(self, requests: list[Request]) -> None:
-        self.scanner.n_scans += 1
-        self.lines.append(f"Scan {self.scanner.n_scans}")
+    def scan(self, requests: list[Request]) -> Scans[None]:
+        yield Scan([])
+        self.n_scans += 1
+        self.lines.append(f"Scan {self.n_scans}")
         for request in requests:
             statistic = request.statistic
             taken = self.scans_taken[id(request)] = self.scans_taken.get(id(request), 0) + 1
@@ -43,23 +44,25 @@ class _Rehearsal(Planner):
             part = f" ({taken} of {statistic.scans})" if statistic.scans > 1 else ""
             self.lines.append(f"  gather  {statistic.name} of {columns}{part}")
 
-    def learn(self, step: Step, results: list[Any]) -> None:
-        """Nothing is learned, so whatever the step offers counts as done."""
+    def learn(self, step: Step, results: list[Any]) -> Lesson:
         self.history.append(step.outline(self.schema))
         self.schema = self.history[-1].sketch(self.schema)
         if self.lines and self.lines[-1].startswith("  learn"):
             self.lines[-1] += f", {step.title}"
         else:
             self.lines += [*([] if self.lines else ["Before any scan"]), f"  learn   {step.title}"]
+        return []
+
+    def work_out(self, offer: Any, lessons: Any, results: list[Any]) -> Any:
+        return True
 
     def derive(self, want: Statistic[Any], request: Request) -> Any:
         return True
 
 
-def explain(source: Source, steps: Sequence[Step]) -> Plan:
-    rehearsal = _Rehearsal(source)
-    rehearsal.fit(steps)
-    n_scans = rehearsal.scanner.n_scans
+def explain(schema: Schema, steps: Sequence[Step]) -> Plan:
+    rehearsal = _Rehearsal(schema)
+    n_scans = len(list(rehearsal.fit(steps)))
     plan = Plan("\n".join([f"{counted(n_scans, 'scan')} planned", *rehearsal.lines]))
     plan.n_scans = n_scans
     return plan

@@ -3,22 +3,40 @@
 Whenever a step needs a scan, that scan also gathers what later steps will ask for, provided the
 steps in between can only drop its columns or change them in ways the statistic survives. When
 their turn comes, the results are carried through what was learned in the meantime.
+
+The planner reads nothing. It yields each scan that it needs, and is sent the states. So whoever
+drives it may serve several planners from one read, or answer from states that it has kept.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
-import numpy as np
-
-from daskprep.core.step import Step, Transform, as_transforms
-from daskprep.engine.execute import on_local_threads
-from daskprep.engine.job import Tap
-from daskprep.engine.scan import Scanner
-from daskprep.stats.base import Change, Statistic
+from daskprep.core.step import Lesson, Step, Transform, as_list
+from daskprep.stats.base import UNKNOWN, Change, Statistic
 from daskprep.table import Label, Labels, Schema
+
+T = TypeVar("T")
+
+
+class Tap(NamedTuple):
+    """A statistic of the data as it stands after ``depth`` transforms."""
+
+    depth: int
+    statistic: Statistic[Any]
+
+
+class Scan(NamedTuple):
+    """What one read is to gather."""
+
+    taps: Sequence[Tap]
+    transforms: Sequence[Transform] = ()
+
+
+Scans: TypeAlias = Generator[Scan, Sequence[Any], T]
+"""Work that yields scans, and is sent a state for each of their taps."""
 
 
 class Learned(NamedTuple):
@@ -36,12 +54,20 @@ class Request:
     statistic: Statistic[Any]
     depth: int
     """How many transforms had been learned when it was made."""
-    result: Any
-    """Until it is done, the statistic for the next scan to gather."""
+    next: Statistic[Any]
+    """What the next scan is to gather for it, until there is a result."""
+    result: Any = UNKNOWN
 
     @property
     def is_done(self) -> bool:
-        return not isinstance(self.result, Statistic)
+        return self.result is not UNKNOWN
+
+    def advance(self, state: Any) -> None:
+        found = self.next.finish(state)
+        if isinstance(found, Statistic):
+            self.next = found
+        else:
+            self.result = found
 
 
 def _hardest_change(effects: Iterable[Any], labels: Labels) -> Change:
@@ -49,56 +75,71 @@ def _hardest_change(effects: Iterable[Any], labels: Labels) -> Change:
 
 
 class Planner:
-    def __init__(self, scanner: Scanner) -> None:
-        self.scanner = scanner
-        self.schema = scanner.source.schema
+    def __init__(self, schema: Schema) -> None:
+        self.schema = schema
         self.history: list[Any] = []
         """The transforms learned so far."""
         self.requests: list[Request] = []
+        self._examined: set[Label] = set()
 
-    @np.errstate(all="ignore")
-    def fit(self, steps: Sequence[Step]) -> list[Learned]:
+    def fit(self, steps: Sequence[Step]) -> Scans[list[Learned]]:
         learned = []
         for i, step in enumerate(steps):
-            before, start = self.schema, len(self.history)
-            examined = self._fit_step(step, steps[i + 1 :])
-            learned.append(Learned(before, self.history[start:], self.schema, examined))
+            before, start, self._examined = self.schema, len(self.history), set()
+            yield from self._follow([step], steps[i + 1 :])
+            transforms = self.history[start:]
+            learned.append(Learned(before, transforms, self.schema, frozenset(self._examined)))
         return learned
 
-    def _fit_step(self, step: Step, later: Sequence[Step]) -> frozenset[Label]:
-        parts = step.expand(self.schema)
-        if parts is not None:
-            examined = [self._fit_step(p, [*parts[i + 1 :], *later]) for i, p in enumerate(parts)]
-            return frozenset().union(*examined)
-        wants = step.needs(self.schema)
-        results = [self._answer(want) for want in wants]
-        while missing := [i for i, result in enumerate(results) if result is None]:
-            for want in [*(wants[i] for i in missing), *self._foresee(step, later)]:
+    def gather(
+        self, wants: Sequence[Statistic[Any]], early: Iterable[Statistic[Any]] = ()
+    ) -> Scans[list[Any]]:
+        """The results of statistics. If they take a scan, it also starts on those ``early``."""
+        results = [self.answer(want) for want in wants]
+        while missing := [i for i, result in enumerate(results) if result is UNKNOWN]:
+            for want in [*(wants[i] for i in missing), *early]:
                 if not self._is_requested(want):
                     self.requests.append(Request(want, len(self.history), want))
-            self.scan([request for request in self.requests if not request.is_done])
+            yield from self.scan([request for request in self.requests if not request.is_done])
             for i in missing:
-                results[i] = self._answer(wants[i])
-        offers = step.offers(self.schema)
-        learned = self.learn(step, results)
+                results[i] = self.answer(wants[i])
+        return results
+
+    def _follow(self, lessons: Sequence[Transform | Step], later: Sequence[Step]) -> Scans[None]:
+        """Apply each transform and fit each step, in order."""
+        for i, lesson in enumerate(lessons):
+            if isinstance(lesson, Transform):
+                self.schema = replace(self.schema, empty=lesson.apply(self.schema.empty))
+                self.history.append(lesson)
+            else:
+                rest = [step for step in lessons[i + 1 :] if isinstance(step, Step)]
+                yield from self._fit_step(lesson, [*rest, *later])
+
+    def _fit_step(self, step: Step, later: Sequence[Step]) -> Scans[None]:
+        if (parts := step.expand(self.schema)) is not None:
+            yield from self._follow(parts, later)
+            return
+        wants = step.needs(self.schema)
+        self._examined.update(label for want in wants for label in want.columns)
+        results = yield from self.gather(wants, self._foresee(step, later))
+        offers, lessons = step.offers(self.schema), as_list(self.learn(step, results))
+        yield from self._follow(lessons, later)
         for statistic, work_out in offers.items():
-            result = learned is None or work_out(learned, *results)
-            self.requests.append(Request(statistic, len(self.history), result))
-        return frozenset(label for want in wants for label in want.columns)
+            result = self.work_out(work_out, lessons, results)
+            self.requests.append(Request(statistic, len(self.history), statistic, result))
 
-    def scan(self, requests: list[Request]) -> None:
-        taps = [Tap(request.depth, request.result) for request in requests]
-        for request, result in zip(requests, self.scanner.scan(taps, self.history), strict=True):
-            request.result = result
-        self.scanner.source.check_not_empty()
+    # A rehearsal replaces these four.
 
-    def learn(self, step: Step, results: list[Any]) -> Sequence[Transform] | None:
-        with on_local_threads(self.scanner.allow_parallel):
-            learned = as_transforms(step.learn(self.schema, *results))
-        for transform in learned:
-            self.schema = Schema(transform.apply(self.schema.empty), self.schema.outcome)
-            self.history.append(transform)
-        return learned
+    def scan(self, requests: list[Request]) -> Scans[None]:
+        states = yield Scan([Tap(r.depth, r.next) for r in requests], tuple(self.history))
+        for request, state in zip(requests, states, strict=True):
+            request.advance(state)
+
+    def learn(self, step: Step, results: list[Any]) -> Lesson:
+        return step.learn(self.schema, *results)
+
+    def work_out(self, offer: Any, lessons: Sequence[Transform | Step], results: list[Any]) -> Any:
+        return offer(lessons, *results)
 
     def derive(self, want: Statistic[Any], request: Request) -> Any:
         since = self.history[request.depth :]
@@ -114,15 +155,16 @@ class Planner:
             ):
                 yield request
 
-    def _answer(self, want: Statistic[Any]) -> Any:
+    def answer(self, want: Statistic[Any]) -> Any:
+        """The result if it takes no further scan, else ``UNKNOWN``."""
         results = (
             self.derive(want, request) for request in self._covering(want) if request.is_done
         )
-        return next((result for result in results if result is not None), None)
+        return next((result for result in results if result is not UNKNOWN), UNKNOWN)
 
     def _is_requested(self, want: Statistic[Any]) -> bool:
         is_under_way = any(not request.is_done for request in self._covering(want))
-        return is_under_way or self._answer(want) is not None
+        return is_under_way or self.answer(want) is not UNKNOWN
 
     def _foresee(self, step: Step, later: Sequence[Step]) -> Iterator[Statistic[Any]]:
         """What later steps will want that can be gathered from the columns as they are now."""

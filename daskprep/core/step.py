@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from daskprep.stats.base import Change, Statistic
@@ -103,6 +104,13 @@ class ColumnTransform(Overwrite):
     def map(self, label: Label, values: Floats) -> Floats:
         return self.forward(self.position[label], values) if label in self.position else values
 
+    def affine(self, labels: Labels) -> tuple[Floats, Floats, Floats]:
+        """Shift, divisor and offset, if ``change`` is affine; found from three points."""
+        # So far apart that no offset costs the slope a digit, and a power of two, so exact.
+        far = 2.0**100
+        low, zero, high = np.transpose([self.map(c, np.array([-far, 0, far])) for c in labels])
+        return np.zeros(len(labels)), 2 * far / (high - low), zero
+
     def apply(self, block: Block) -> Block:
         return self._each(self.forward, block)
 
@@ -148,7 +156,7 @@ class Outline:
             {label: column_of(pd.Series(dtype=dtype)) for label, dtype in adds.items()}
         )
         unsure = {label for label, change in self.changes.items() if change is Change.OTHER}
-        return Schema(empty, schema.outcome, True, schema.unsure | unsure)
+        return replace(schema, empty=empty, provisional=True, unsure=schema.unsure | unsure)
 
 
 class Step:
@@ -172,8 +180,11 @@ class Step:
     def outline(self, schema: Schema) -> Outline:
         return Outline(dict.fromkeys(schema.predictors, Change.OTHER), open=True)
 
-    def learn(self, schema: Schema, *results: Any) -> Transform | Sequence[Transform]:
-        """From the results of ``needs``, in the same order."""
+    def learn(self, schema: Schema, *results: Any) -> Lesson:
+        """From the results of ``needs``, in the same order.
+
+        Beside or instead of transforms it may return steps, which are fitted next.
+        """
         raise NotImplementedError
 
     def offers(self, schema: Schema) -> Mapping[Statistic[Any], Callable[..., Any]]:
@@ -184,8 +195,12 @@ class Step:
         return {}
 
 
-def as_transforms(learned: Transform | Sequence[Transform]) -> Sequence[Transform]:
-    return [learned] if isinstance(learned, Transform) else learned
+Lesson: TypeAlias = Transform | Step | Sequence[Transform | Step]
+"""What a step learned."""
+
+
+def as_list(lesson: Lesson) -> Sequence[Transform | Step]:
+    return [lesson] if isinstance(lesson, Transform | Step) else lesson
 
 
 @dataclass(frozen=True)
@@ -197,6 +212,14 @@ class Together(Step):
     @property
     def title(self) -> str:
         return ", ".join(step.title for step in self.steps)
+
+    def expand(self, schema: Schema) -> Sequence[Step] | None:
+        expanded = [step.expand(schema) for step in self.steps]
+        if all(parts is None for parts in expanded):
+            return None
+        pairs = zip(self.steps, expanded, strict=True)
+        steps = [part for step, parts in pairs for part in ([step] if parts is None else parts)]
+        return [Together(steps)] if steps else []
 
     def needs(self, schema: Schema) -> list[Statistic[Any]]:
         return [statistic for step in self.steps for statistic in step.needs(schema)]
@@ -210,12 +233,12 @@ class Together(Step):
             any(outline.open for outline in outlines),
         )
 
-    def learn(self, schema: Schema, *results: Any) -> list[Transform]:
+    def learn(self, schema: Schema, *results: Any) -> Lesson:
         remaining = iter(results)
         return [
-            transform
+            lesson
             for step in self.steps
-            for transform in as_transforms(
+            for lesson in as_list(
                 step.learn(schema, *(next(remaining) for _ in step.needs(schema)))
             )
         ]

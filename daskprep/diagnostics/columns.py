@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import issymmetric
 
+from daskprep.core.execution import Execution
 from daskprep.engine.inputs import open_source
 from daskprep.engine.scan import Scanner
 from daskprep.engine.source import Data
@@ -27,7 +28,7 @@ from daskprep.table.columns import NUMBER_LIKE, kind_of
 
 
 def _open(data: Data, allow_parallel: bool, foreach: bool) -> Scanner:
-    return Scanner(open_source(data, series=True), allow_parallel, foreach)
+    return Scanner(open_source(data, series=True), Execution(allow_parallel, foreach))
 
 
 def _numeric_columns(scanner: Scanner, user: str) -> Labels:

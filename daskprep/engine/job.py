@@ -6,23 +6,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, count
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from daskprep.core.chain import Chain
+from daskprep.core.planner import Tap
 from daskprep.core.step import Transform
 from daskprep.engine.batching import joined
 from daskprep.engine.source import blocks_of, pickled_size
-from daskprep.stats.base import Statistic
 from daskprep.table import Block, Label
-
-
-class Tap(NamedTuple):
-    """A statistic of the data as it stands after ``depth`` transforms."""
-
-    depth: int
-    statistic: Statistic[Any]
 
 
 @dataclass(frozen=True)

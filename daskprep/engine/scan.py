@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
-from daskprep.core.step import Transform
-from daskprep.engine.execute import Executor
-from daskprep.engine.job import Job, Tap
+import numpy as np
+
+from daskprep.core.execution import Execution
+from daskprep.core.planner import Learned, Planner, Scan, Scans, Tap
+from daskprep.core.step import Step, Transform
+from daskprep.engine.execute import Executor, on_local_threads
+from daskprep.engine.job import Job
 from daskprep.engine.reduction import reduce_partitions
 from daskprep.engine.shuffle import shuffle_partitions
 from daskprep.engine.source import Source
@@ -17,24 +20,42 @@ from daskprep.stats.base import Shuffled, Statistic
 FOREACH_COLUMNS = 8
 
 
-@dataclass
+T = TypeVar("T")
+
+
 class Scanner:
-    source: Source
-    allow_parallel: bool = True
-    foreach: bool = False
-    n_scans: int = 0
+    """Drives a planner over a source."""
 
-    def gather(self, *statistics: Statistic[Any]) -> list[Any]:
-        """The results of statistics of the data as it is, in as few scans as they allow."""
-        results = list(statistics)
-        while waiting := [i for i, result in enumerate(results) if isinstance(result, Statistic)]:
-            found = self.scan([Tap(0, results[i]) for i in waiting], [])
-            for i, result in zip(waiting, found, strict=True):
-                results[i] = result
-        return results
+    def __init__(self, source: Source, execution: Execution) -> None:
+        self.source, self.execution = source, execution
+        self.planner = Planner(source.schema)
+        self.n_scans = 0
 
-    def scan(self, taps: Sequence[Tap], transforms: Sequence[Transform]) -> list[Any]:
-        """Each tap's ``finish``. A statistic that shuffles takes a scan of its own."""
+    def fit(self, steps: Sequence[Step]) -> list[Learned]:
+        self.source.check_not_empty()
+        return self._run(self.planner.fit(steps), needs_rows=True)
+
+    def gather(
+        self, *statistics: Statistic[Any], early: Sequence[Statistic[Any]] = ()
+    ) -> list[Any]:
+        """The results of statistics of the data as it is; see ``Planner.gather``."""
+        return self._run(self.planner.gather(statistics, early))
+
+    def _run(self, work: Scans[T], needs_rows: bool = False) -> T:
+        states: Any = None
+        while True:
+            try:
+                with np.errstate(all="ignore"), on_local_threads(self.execution.allow_parallel):
+                    scan = work.send(states)
+            except StopIteration as done:
+                return done.value
+            states = self.scan(scan)
+            if needs_rows:
+                self.source.check_not_empty()
+
+    def scan(self, scan: Scan) -> list[Any]:
+        """Each tap's state. A statistic that shuffles takes a scan of its own."""
+        taps, transforms = scan
         shuffled = [i for i, tap in enumerate(taps) if isinstance(tap.statistic, Shuffled)]
         merged = [i for i in range(len(taps)) if i not in shuffled]
         states: dict[int, Any] = {}
@@ -42,11 +63,11 @@ class Scanner:
             self.n_scans += 1
             found = self._in_column_groups([taps[i] for i in group], transforms)
             states.update(zip(group, found, strict=True))
-        return [tap.statistic.finish(states[i]) for i, tap in enumerate(taps)]
+        return [states[i] for i in range(len(taps))]
 
     def _in_column_groups(self, taps: list[Tap], transforms: Sequence[Transform]) -> list[Any]:
         # If one statistic needs all the columns at once, splitting the rest saves nothing.
-        if not (self.foreach and taps and all(tap.statistic.separable for tap in taps)):
+        if not (self.execution.foreach and taps and all(tap.statistic.separable for tap in taps)):
             return self._pass(taps, transforms)
         columns = list(dict.fromkeys(c for tap in taps for c in tap.statistic.columns))
         queues = [list(tap.statistic.columns) for tap in taps]
@@ -66,11 +87,13 @@ class Scanner:
     def _pass(self, taps: list[Tap], transforms: Sequence[Transform]) -> list[Any]:
         job = Job.plan(taps, transforms, self.source.lengths)
         if self.source.must_count_first(job.chain.inputs):
-            self.scan([], [])
+            self.scan(Scan([]))
         partitions = self.source.partitions(
             job.chain.inputs, job.chain.codable(), job.takes_columns_in_turn
         )
-        executor = Executor(f"Scan {self.n_scans}", self.allow_parallel, partitions.in_memory)
+        executor = Executor(
+            f"Scan {self.n_scans}", self.execution.allow_parallel, partitions.in_memory
+        )
         if taps and isinstance(taps[0].statistic, Shuffled):
             return [shuffle_partitions(job, partitions, executor)]
         whole = reduce_partitions(job, partitions, executor)

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import html
+import inspect
 import os
 from collections.abc import Sequence
-from typing import Any, Self, TypeVar
+from functools import reduce
+from operator import and_
+from typing import Any, ClassVar, Self, TypedDict, TypeVar
 
 import numpy as np
 from sklearn import get_config
@@ -13,8 +16,9 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import estimator_html_repr
 
+from daskprep.core.execution import Execution
 from daskprep.core.explain import Plan, explain
-from daskprep.core.planner import Learned, Planner
+from daskprep.core.planner import Learned
 from daskprep.core.replay import Replay
 from daskprep.core.step import Step, Transform
 from daskprep.engine.inputs import open_source
@@ -26,6 +30,14 @@ from daskprep.support.saveable import Saveable
 from daskprep.support.wording import counted, plain
 
 T = TypeVar("T", bound=Transform)
+
+
+class Options(TypedDict, total=False):
+    """What every estimator takes."""
+
+    dtype: Any
+    allow_parallel: bool
+    foreach: bool
 
 
 # scikit-learn's own wrapping of transform would load a whole Dask frame; hence the keyword,
@@ -49,12 +61,27 @@ class Estimator(Step, Saveable, TransformerMixin, BaseEstimator, auto_wrap_outpu
     allow_parallel: bool = True
     foreach: bool = False
 
+    is_step: ClassVar[bool] = True
+    """Whether a Recipe may hold it."""
+
     replay_: Replay
     n_scans_: int
     _output: str | None = None
 
+    def __init__(
+        self, *, dtype: Any = "float64", allow_parallel: bool = True, foreach: bool = False
+    ) -> None:
+        self.dtype = dtype
+        self.allow_parallel = allow_parallel
+        self.foreach = foreach
+
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**{"auto_wrap_output_keys": None, **options})
+        # scikit-learn and help() find the options in the signature, so spell out ``**options``.
+        *own, last = inspect.signature(cls.__init__).parameters.values()
+        if last.annotation == "Unpack[Options]":
+            _, *shared = inspect.signature(Estimator.__init__).parameters.values()
+            vars(cls.__init__)["__signature__"] = inspect.Signature([*own, *shared])
 
     def fit(self, X: Data, y: Any = None) -> Self:
         """Learn from ``X``. ``y`` is best the name of the outcome's column."""
@@ -65,15 +92,8 @@ class Estimator(Step, Saveable, TransformerMixin, BaseEstimator, auto_wrap_outpu
         involved: list[Estimator] = [self, *steps]
         for estimator in involved:
             check_choice("dtype", estimator._dtype_name, ("float64", "float32"))
-            for flag in ("allow_parallel", "foreach"):
-                check_choice(flag, getattr(estimator, flag), (False, True))
-        source.check_not_empty()
-        scanner = Scanner(
-            source,
-            allow_parallel=all(estimator.allow_parallel for estimator in involved),
-            foreach=any(estimator.foreach for estimator in involved),
-        )
-        self._adopt(steps, Planner(scanner).fit(steps), scanner)
+        scanner = Scanner(source, self._execution(steps))
+        self._adopt(steps, scanner.fit(steps), scanner)
         return self
 
     def _steps(self) -> Sequence[Estimator]:
@@ -85,9 +105,11 @@ class Estimator(Step, Saveable, TransformerMixin, BaseEstimator, auto_wrap_outpu
         self.replay_ = Replay.of(learned, halve, keep_outcome, scanner.source.is_array)
         self.n_scans_ = scanner.n_scans
 
-    @property
-    def _is_parallel(self) -> bool:
-        return self.allow_parallel
+    def _fitted_steps(self) -> Sequence[Estimator]:
+        return [self]
+
+    def _execution(self, steps: Sequence[Estimator]) -> Execution:
+        return reduce(and_, (Execution(s.allow_parallel, s.foreach) for s in (self, *steps)))
 
     @property
     def _dtype_name(self) -> str:
@@ -108,7 +130,7 @@ class Estimator(Step, Saveable, TransformerMixin, BaseEstimator, auto_wrap_outpu
                 f"X has {len(source.labels)} features, but {self.title} is expecting "
                 f"{len(replay.inputs)} features as input."
             )
-        with source.threads(self._is_parallel):
+        with source.threads(self._execution(self._fitted_steps()).allow_parallel):
             frame = replay.apply(source)
         if not source.is_array:
             if replay.is_by_position(source):
@@ -122,13 +144,13 @@ class Estimator(Step, Saveable, TransformerMixin, BaseEstimator, auto_wrap_outpu
     def inverse_transform(self, X: Data) -> Data:
         """Undo the transform. Dropped columns stay dropped, and filled gaps stay filled."""
         source, replay = open_source(X), self._fitted()
-        with source.threads(self._is_parallel):
+        with source.threads(self._execution(self._fitted_steps()).allow_parallel):
             frame = replay.invert(source)
         return source.to_array(frame) if source.is_array else frame
 
     def explain(self, X: Data, y: Any = None) -> Plan:
         """The scans that ``fit`` would take, worked out without reading anything."""
-        return explain(open_source(X, y), self._steps())
+        return explain(open_source(X, y).schema, self._steps())
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write the fit to one file, which ``daskprep.load`` opens without running any code."""

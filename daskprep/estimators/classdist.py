@@ -6,13 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
 from itertools import compress
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from daskprep.core.step import Outline, Transform
-from daskprep.estimators.base import Estimator
+from daskprep.estimators.base import Estimator, Options
 from daskprep.estimators.preprocess.method import describe_columns
 from daskprep.estimators.preprocess.projection import RANK_TOLERANCE, principal_axes
 from daskprep.stats.base import Statistic
@@ -120,17 +120,13 @@ class ClassDist(Estimator):
         pca: bool = False,
         keep: int | None = None,
         trans: str | Callable[[Floats], Any] | None = "log",
-        dtype: Any = "float64",
-        allow_parallel: bool = True,
-        foreach: bool = False,
+        **options: Unpack[Options],
     ) -> None:
+        super().__init__(**options)
         self.groups = groups
         self.pca = pca
         self.keep = keep
         self.trans = trans
-        self.dtype = dtype
-        self.allow_parallel = allow_parallel
-        self.foreach = foreach
 
     def needs(self, schema: Schema) -> list[Statistic[Any]]:
         check_number("groups", self.groups, 1, MAX_CLASSES, whole=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from daskprep.core.step import Outline, Transform
-from daskprep.estimators.base import Estimator
+from daskprep.estimators.base import Estimator, Options
 from daskprep.support.options import check_choice
 from daskprep.support.wording import listed
 from daskprep.table import Block, Column, Floats, Kind, Label, Labels, Schema
@@ -119,15 +119,11 @@ class DateParts(Estimator):
         columns: Any,
         *,
         parts: str | Sequence[str] = ("year", "month", "dow", "hour"),
-        dtype: Any = "float64",
-        allow_parallel: bool = True,
-        foreach: bool = False,
+        **options: Unpack[Options],
     ) -> None:
+        super().__init__(**options)
         self.columns = columns
         self.parts = parts
-        self.dtype = dtype
-        self.allow_parallel = allow_parallel
-        self.foreach = foreach
 
     def _plan(self, schema: Schema) -> SplitDates:
         parts = as_labels(self.parts)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 from daskprep.core.step import Outline, Step, Transform
-from daskprep.estimators.base import Estimator
+from daskprep.estimators.base import Estimator, Options
 from daskprep.estimators.callables import CallStep, RowFunction
 from daskprep.formula.expression import Expression, Scope
 from daskprep.formula.syntax import parse_expression
@@ -93,15 +93,10 @@ class Derive(Estimator):
     def __init__(
         self,
         columns: Mapping[Label, str | Callable[..., Any]],
-        *,
-        dtype: Any = "float64",
-        allow_parallel: bool = True,
-        foreach: bool = False,
+        **options: Unpack[Options],
     ) -> None:
+        super().__init__(**options)
         self.columns = columns
-        self.dtype = dtype
-        self.allow_parallel = allow_parallel
-        self.foreach = foreach
 
     def expand(self, schema: Schema) -> list[Step]:
         if not isinstance(self.columns, Mapping):

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Unpack
 
 from daskprep.core.step import Outline, Transform
-from daskprep.estimators.base import Estimator
+from daskprep.estimators.base import Estimator, Options
 from daskprep.estimators.preprocess.filters import DropColumns
 from daskprep.table import Labels, Schema
 from daskprep.table.schema import as_labels
@@ -30,15 +30,10 @@ class Drop(Estimator):
     def __init__(
         self,
         columns: Any,
-        *,
-        dtype: Any = "float64",
-        allow_parallel: bool = True,
-        foreach: bool = False,
+        **options: Unpack[Options],
     ) -> None:
+        super().__init__(**options)
         self.columns = columns
-        self.dtype = dtype
-        self.allow_parallel = allow_parallel
-        self.foreach = foreach
 
     def _columns(self, schema: Schema) -> Labels:
         return schema.select(as_labels(self.columns), user=self.title)

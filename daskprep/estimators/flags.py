@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from daskprep.core.step import Outline, Transform
-from daskprep.estimators.base import Estimator
+from daskprep.estimators.base import Estimator, Options
 from daskprep.estimators.preprocess.method import describe_columns
 from daskprep.stats.counts.gaps import HasGaps
 from daskprep.table import Block, Label, Labels, Schema
@@ -67,15 +67,10 @@ class FlagMissing(Estimator):
     def __init__(
         self,
         columns: Any = None,
-        *,
-        dtype: Any = "float64",
-        allow_parallel: bool = True,
-        foreach: bool = False,
+        **options: Unpack[Options],
     ) -> None:
+        super().__init__(**options)
         self.columns = columns
-        self.dtype = dtype
-        self.allow_parallel = allow_parallel
-        self.foreach = foreach
 
     def needs(self, schema: Schema) -> list[HasGaps]:
         columns = schema.select(self.columns, user=self.title)

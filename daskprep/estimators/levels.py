@@ -6,13 +6,13 @@ from abc import abstractmethod
 from collections.abc import Set
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from daskprep.core.step import Outline, Transform
-from daskprep.estimators.base import Estimator
+from daskprep.estimators.base import Estimator, Options
 from daskprep.stats.base import Change
 from daskprep.stats.counts.commonest import Commonest
 from daskprep.support.options import check_choice, check_number
@@ -116,17 +116,13 @@ class PoolRare(Estimator):
         min_share: float = 0.01,
         max_levels: int | None = None,
         other: str = "other",
-        dtype: Any = "float64",
-        allow_parallel: bool = True,
-        foreach: bool = False,
+        **options: Unpack[Options],
     ) -> None:
+        super().__init__(**options)
         self.columns = columns
         self.min_share = min_share
         self.max_levels = max_levels
         self.other = other
-        self.dtype = dtype
-        self.allow_parallel = allow_parallel
-        self.foreach = foreach
 
     def _columns(self, schema: Schema) -> Labels:
         return schema.select(self.columns, Kind.FACTOR, user=self.title)
@@ -218,15 +214,11 @@ class FillLevels(Estimator):
         columns: Any = None,
         *,
         strategy: str = MISSING,
-        dtype: Any = "float64",
-        allow_parallel: bool = True,
-        foreach: bool = False,
+        **options: Unpack[Options],
     ) -> None:
+        super().__init__(**options)
         self.columns = columns
         self.strategy = strategy
-        self.dtype = dtype
-        self.allow_parallel = allow_parallel
-        self.foreach = foreach
 
     def _columns(self, schema: Schema) -> Labels:
         return schema.select(self.columns, Kind.FACTOR, user=self.title)

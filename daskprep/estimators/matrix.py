@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Unpack
 
 from daskprep.core.step import Outline, Transform
 from daskprep.engine.source import Data
-from daskprep.estimators.base import Estimator
+from daskprep.estimators.base import Estimator, Options
 from daskprep.formula.design import Design
 from daskprep.formula.unfitted_design import Coding, UnfittedDesign
 from daskprep.formula.variables import FactorVariable
@@ -90,10 +90,9 @@ class DummyVars(_FormulaEstimator):
         drop2nd: bool = False,
         unseen: str = "error",
         max_levels: int = 1000,
-        dtype: Any = "float64",
-        allow_parallel: bool = True,
-        foreach: bool = False,
+        **options: Unpack[Options],
     ) -> None:
+        super().__init__(**options)
         self.formula = formula
         self.sep = sep
         self.levels_only = levels_only
@@ -101,9 +100,6 @@ class DummyVars(_FormulaEstimator):
         self.drop2nd = drop2nd
         self.unseen = unseen
         self.max_levels = max_levels
-        self.dtype = dtype
-        self.allow_parallel = allow_parallel
-        self.foreach = foreach
 
     def _coding(self) -> Coding:
         return Coding(
@@ -156,18 +152,14 @@ class ModelMatrix(_FormulaEstimator):
         levels: Mapping[Label, Sequence[Any]] | None = None,
         unseen: str = "error",
         max_levels: int = 1000,
-        dtype: Any = "float64",
-        allow_parallel: bool = True,
-        foreach: bool = False,
+        **options: Unpack[Options],
     ) -> None:
+        super().__init__(**options)
         self.formula = formula
         self.contrasts = contrasts
         self.levels = levels
         self.unseen = unseen
         self.max_levels = max_levels
-        self.dtype = dtype
-        self.allow_parallel = allow_parallel
-        self.foreach = foreach
 
     def _coding(self) -> Coding:
         return Coding(self.unseen, self.max_levels, self.contrasts or {}, self.levels or {})

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Unpack
 
 from sklearn.base import clone
 
 from daskprep.core.planner import Learned
 from daskprep.engine.scan import Scanner
-from daskprep.estimators.base import Estimator
+from daskprep.estimators.base import Estimator, Options
 
 
 class Recipe(Estimator):
@@ -43,15 +43,10 @@ class Recipe(Estimator):
     def __init__(
         self,
         steps: Sequence[Estimator],
-        *,
-        dtype: Any = "float64",
-        allow_parallel: bool = True,
-        foreach: bool = False,
+        **options: Unpack[Options],
     ) -> None:
+        super().__init__(**options)
         self.steps = steps
-        self.dtype = dtype
-        self.allow_parallel = allow_parallel
-        self.foreach = foreach
 
     def _steps(self) -> list[Estimator]:
         if not isinstance(self.steps, Sequence) or not self.steps:
@@ -63,6 +58,8 @@ class Recipe(Estimator):
                     f"A Recipe holds daskprep estimators, not {step!r}. "
                     "To mix in others, put the Recipe in a scikit-learn Pipeline."
                 )
+            if not step.is_step:
+                raise ValueError("lm cannot be a step of a Recipe. Fit it on the recipe's output.")
             for leaf in clone(step)._steps():
                 # A nested recipe's options hold for each of its steps.
                 leaf.dtype = step.dtype if step._dtype_name == "float32" else leaf.dtype
@@ -77,9 +74,8 @@ class Recipe(Estimator):
             step._adopt([step], [own], scanner)
         self.steps_ = list(steps)
 
-    @property
-    def _is_parallel(self) -> bool:
-        return self.allow_parallel and all(step.allow_parallel for step in self.steps_)
+    def _fitted_steps(self) -> Sequence[Estimator]:
+        return self.steps_
 
     def __getitem__(self, position: int) -> Estimator:
         return (self.steps_ if self.__sklearn_is_fitted__() else self.steps)[position]

@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, NoReturn, Self
+from dataclasses import dataclass
+from typing import Any, NoReturn, Unpack
 
-import numpy as np
 import pandas as pd
 
-from daskprep.core.planner import Learned
-from daskprep.engine.scan import Scanner
-from daskprep.engine.source import Data, Source
-from daskprep.estimators.base import Estimator
+from daskprep.core.step import Step, Transform
+from daskprep.engine.source import Data
+from daskprep.estimators.base import Estimator, Options
 from daskprep.estimators.least_squares import PREDICTION, DesignQR, LeastSquares
 from daskprep.formula.computed import OfVariables
 from daskprep.formula.expression import Scope
 from daskprep.formula.syntax import Span
 from daskprep.formula.unfitted_design import Coding, UnfittedDesign
 from daskprep.formula.variables import Variable
+from daskprep.stats.base import Statistic
 from daskprep.support.wording import counted, plain
 from daskprep.table import Label, Schema
 
@@ -39,6 +39,8 @@ class LinearModel(Estimator):
         As in R's ``summary``; ``sigma_`` is the residual standard error.
     """
 
+    is_step = False
+
     def __init__(
         self,
         formula: str,
@@ -47,28 +49,21 @@ class LinearModel(Estimator):
         levels: Mapping[Label, Sequence[Any]] | None = None,
         unseen: str = "error",
         max_levels: int = 1000,
-        allow_parallel: bool = True,
-        foreach: bool = False,
+        **options: Unpack[Options],
     ) -> None:
+        super().__init__(**options)
         self.formula = formula
         self.contrasts = contrasts
         self.levels = levels
         self.unseen = unseen
         self.max_levels = max_levels
-        self.allow_parallel = allow_parallel
-        self.foreach = foreach
 
-    def _fit(self, source: Source) -> Self:
+    def _unfitted(self, schema: Schema) -> UnfittedDesign:
         coding = Coding(self.unseen, self.max_levels, self.contrasts or {}, self.levels or {})
-        scanner = Scanner(source, self.allow_parallel, self.foreach)
-        with np.errstate(all="ignore"):
-            fit = _least_squares(UnfittedDesign(self.formula, source.schema, coding), scanner)
-        after = Schema(fit.apply(source.schema.empty))
-        self._adopt([self], [Learned(source.schema, [fit], after, frozenset())], scanner)
-        return self
+        return UnfittedDesign(self.formula, schema, coding)
 
-    def needs(self, schema: Schema) -> NoReturn:
-        raise ValueError("lm cannot be a step of a Recipe. Fit it on the recipe's output.")
+    def expand(self, schema: Schema) -> list[Step]:
+        return [_FindDesign(self._unfitted(schema))]
 
     def explain(self, X: Data, y: Any = None) -> NoReturn:
         raise ValueError("lm plans each scan from the one before. n_scans_ says how many it took.")
@@ -113,25 +108,40 @@ def _response(unfitted: UnfittedDesign) -> Variable:
     return Variable(str(unfitted.response), expression)
 
 
-def _least_squares(unfitted: UnfittedDesign, scanner: Scanner) -> LeastSquares:
-    response = _response(unfitted)
-    knots, levels = unfitted.knot_statistics(), []
-    if factors := tuple(pending.label for pending in unfitted.factors if not pending.is_boolean):
-        variables = [*(pending.variable for pending in unfitted.variables), response]
-        levels = [OfVariables.of(variables, unfitted.count(factors))]
-    # Declared levels are usually all in use, and then the scan that checks them is the only one.
-    hoped = (
-        unfitted.design([], [])
-        if not knots and _declared_width(unfitted) <= HOPEFUL_COLUMNS
-        else None
-    )
-    results = scanner.gather(*levels, *knots, *([DesignQR.of(hoped, response)] if hoped else []))
-    _check_rows(not levels or all(len(counts.values) for counts in results[0].values()))
-    design = unfitted.design(results[: len(levels)], results[len(levels) :][: len(knots)])
-    is_as_hoped = hoped is not None and hoped.variables == design.variables
-    factor = results[-1] if is_as_hoped else scanner.gather(DesignQR.of(design, response))[0]
-    _check_rows(factor.n_complete > 0)
-    return LeastSquares.solve(design, response, factor)
+class _FindDesign(Step):
+    """Learns the levels that complete rows have, and the knots; then the coefficients follow."""
+
+    def __init__(self, unfitted: UnfittedDesign) -> None:
+        self._unfitted, self._response = unfitted, _response(unfitted)
+        self._knots, self._levels = unfitted.knot_statistics(), []
+        if factors := tuple(factor.label for factor in unfitted.factors if not factor.is_boolean):
+            variables = [*(pending.variable for pending in unfitted.variables), self._response]
+            self._levels = [OfVariables.of(variables, unfitted.count(factors))]
+        # Declared levels are usually all in use, so the scan that checks them may be the only one.
+        is_hopeful = not self._knots and _declared_width(unfitted) <= HOPEFUL_COLUMNS
+        self._hoped = [DesignQR.of(unfitted.design([], []), self._response)] if is_hopeful else []
+
+    def needs(self, schema: Schema) -> list[Statistic[Any]]:
+        return [*self._levels, *self._knots, *self._hoped]
+
+    def learn(self, schema: Schema, *results: Any) -> Step:
+        levels, knots = results[: len(self._levels)], results[len(self._levels) :]
+        _check_rows(all(len(counts.values) for found in levels for counts in found.values()))
+        design = self._unfitted.design(levels, knots[: len(self._knots)])
+        as_hoped = (qr for qr in self._hoped if qr.design.variables == design.variables)
+        return _Solve(next(as_hoped, None) or DesignQR.of(design, self._response))
+
+
+@dataclass(frozen=True)
+class _Solve(Step):
+    qr: DesignQR
+
+    def needs(self, schema: Schema) -> list[Statistic[Any]]:
+        return [self.qr]
+
+    def learn(self, schema: Schema, *results: Any) -> Transform:
+        _check_rows(results[0].n_complete > 0)
+        return LeastSquares.solve(self.qr.design, self.qr.response, results[0])
 
 
 def _declared_width(unfitted: UnfittedDesign) -> float:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Unpack
 
 from daskprep.core.step import Outline, Transform
-from daskprep.estimators.base import Estimator
+from daskprep.estimators.base import Estimator, Options
 from daskprep.formula.basis import SplineBasis
 from daskprep.formula.knots import KnotRule
 from daskprep.stats.base import Statistic
@@ -121,19 +121,15 @@ class BSpline(_Spline):
         knots: Sequence[float] | None = None,
         boundary_knots: Sequence[float] | None = None,
         intercept: bool = False,
-        dtype: Any = "float64",
-        allow_parallel: bool = True,
-        foreach: bool = False,
+        **options: Unpack[Options],
     ) -> None:
+        super().__init__(**options)
         self.columns = columns
         self.df = df
         self.degree = degree
         self.knots = knots
         self.boundary_knots = boundary_knots
         self.intercept = intercept
-        self.dtype = dtype
-        self.allow_parallel = allow_parallel
-        self.foreach = foreach
 
     def _rule(self) -> KnotRule:
         return KnotRule(
@@ -175,18 +171,14 @@ class NaturalSpline(_Spline):
         knots: Sequence[float] | None = None,
         boundary_knots: Sequence[float] | None = None,
         intercept: bool = False,
-        dtype: Any = "float64",
-        allow_parallel: bool = True,
-        foreach: bool = False,
+        **options: Unpack[Options],
     ) -> None:
+        super().__init__(**options)
         self.columns = columns
         self.df = df
         self.knots = knots
         self.boundary_knots = boundary_knots
         self.intercept = intercept
-        self.dtype = dtype
-        self.allow_parallel = allow_parallel
-        self.foreach = foreach
 
     def _rule(self) -> KnotRule:
         return KnotRule(True, self.df, 3, self.knots, self.boundary_knots, self.intercept)

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from daskprep.core.step import Outline, Transform
-from daskprep.estimators.base import Estimator
+from daskprep.estimators.base import Estimator, Options
 from daskprep.stats.counts.terms import (
     CAPITAL,
     LETTER,
@@ -161,18 +161,14 @@ class TextFeatures(Estimator):
         words: str | Sequence[str] = ("you",),
         top_terms: int = 0,
         ngrams: tuple[int, int] = (1, 1),
-        dtype: Any = "float64",
-        allow_parallel: bool = True,
-        foreach: bool = False,
+        **options: Unpack[Options],
     ) -> None:
+        super().__init__(**options)
         self.column = column
         self.chars = chars
         self.words = words
         self.top_terms = top_terms
         self.ngrams = ngrams
-        self.dtype = dtype
-        self.allow_parallel = allow_parallel
-        self.foreach = foreach
 
     def _plan(self, schema: Schema, terms: tuple[str, ...] = ()) -> CountedText:
         columns = schema.select(as_labels(self.column), Kind.FACTOR, user=self.title)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import pandas as pd
 
+from daskprep.core.execution import Execution
 from daskprep.core.step import Transform
 from daskprep.engine.inputs import open_source
 from daskprep.engine.scan import Scanner
@@ -72,7 +73,7 @@ def sample(data: Data, columns: Labels, size: int, user: str) -> Rows:
     check_number("sample_rows", size, 1, whole=True)
     source = open_source(data)
     source.schema.check_known(columns, user)
-    [drawn] = Scanner(source).gather(RowSample(columns, size, seed=0))
+    [drawn] = Scanner(source, Execution()).gather(RowSample(columns, size, seed=0))
     if not drawn.n_eligible:
         raise ValueError(f"{user}: the data has no rows, so there is nothing to draw.")
     dtypes = {

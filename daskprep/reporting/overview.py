@@ -6,6 +6,7 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
+from daskprep.core.execution import Execution
 from daskprep.engine.inputs import open_source
 from daskprep.engine.scan import Scanner
 from daskprep.engine.source import Data
@@ -129,7 +130,7 @@ def report(
     check_number("cutoff", cutoff, 0, 1)
     check_number("freq_cut", freq_cut, 0)
     check_number("unique_cut", unique_cut, 0)
-    scanner = Scanner(open_source(data, y, series=True), allow_parallel, foreach)
+    scanner = Scanner(open_source(data, y, series=True), Execution(allow_parallel, foreach))
     found = survey(scanner, float(cutoff), (freq_cut, unique_cut))
     advice = advise(found, {"freq_cut": float(freq_cut), "unique_cut": float(unique_cut)})
     return Report(**vars(found), advice=advice)

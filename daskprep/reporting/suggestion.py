@@ -29,7 +29,7 @@ INDENT = " " * 8
 
 class Advice(NamedTuple):
     reason: str
-    estimator: type[Estimator]
+    estimator: Callable[..., Estimator]
     first: Any
     """The argument that is given by position."""
     options: dict[str, Any]

@@ -12,12 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from daskprep.engine.job import Tap
 from daskprep.engine.scan import Scanner
 from daskprep.reporting import relations
 from daskprep.reporting.columns import summarise_column
 from daskprep.reporting.findings import ColumnSummary, Findings
-from daskprep.stats.base import Statistic
+from daskprep.stats.base import UNKNOWN, Statistic
 from daskprep.stats.counts.summaries import ValueSummaries
 from daskprep.stats.moments.covariance import Covariance
 from daskprep.stats.moments.profile import Profile, Profiles
@@ -42,7 +41,7 @@ def survey(scanner: Scanner, cutoff: float, cuts: tuple[float, float]) -> Findin
 
     numbers = tuple(label for label in labels if schema.kind(label) is Kind.NUMBER)
     medians = Quantiles(numbers, (0.5,), within=FINITE)
-    found = _scan(scanner, {**_first_look(labels, cuts), "medians": medians})
+    found = _scan(scanner, _first_look(labels, cuts), medians)
     profiles, summaries = found["profiles"], found["summaries"]
     n_rows = sum(scanner.source.lengths or [])
 
@@ -54,16 +53,14 @@ def survey(scanner: Scanner, cutoff: float, cuts: tuple[float, float]) -> Findin
     requests |= {columns: TallQR(columns) for columns in factored}
     if len(compared + outcome) > 1:
         requests["covariance"] = Covariance(compared + outcome)
-    if isinstance(found["medians"], Statistic):
-        requests["medians"] = found["medians"]
     if schema.outcome is Placeholder.OUTCOME:
         # Lining up a separate y may need the partitions' lengths, which only now are known.
         requests |= _first_look((schema.outcome,), cuts)
     found |= _scan(scanner, requests)
 
     profiles, summaries = profiles | found["profiles"], summaries | found["summaries"]
-    ranked = found["medians"]
-    if isinstance(ranked, Statistic):
+    ranked = scanner.planner.answer(medians) if numbers else {}
+    if ranked is UNKNOWN:
         ranked = {}
         notes.append("Medians are left out: by a rare chance, they would have taken a third scan.")
     columns = {
@@ -105,13 +102,12 @@ def survey(scanner: Scanner, cutoff: float, cuts: tuple[float, float]) -> Findin
     )
 
 
-def _scan(scanner: Scanner, requests: Requests) -> dict[Hashable, Any]:
-    """Exactly one scan, or none if the rows are counted and no statistic has a column."""
+def _scan(scanner: Scanner, requests: Requests, *early: Statistic[Any]) -> dict[Hashable, Any]:
+    """No scan if the rows are counted and no statistic has a column."""
     is_counted = scanner.source.lengths is not None
-    if is_counted and not any(statistic.columns for statistic in requests.values()):
-        return {name: {} for name in requests}
-    results = scanner.scan([Tap(0, statistic) for statistic in requests.values()], [])
-    return dict(zip(requests, results, strict=True))
+    asked = {name: wanted for name, wanted in requests.items() if wanted.columns or not is_counted}
+    results = dict(zip(asked, scanner.gather(*asked.values(), early=early), strict=True))
+    return {name: results.get(name, {}) for name in requests}
 
 
 def _first_look(labels: Labels, cuts: tuple[float, float]) -> Requests:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from daskprep.core.execution import Execution
 from daskprep.engine.inputs import open_source
 from daskprep.engine.scan import Scanner
 from daskprep.engine.source import Data
@@ -71,7 +72,7 @@ def create_data_partition(
     if y is None:
         raise ValueError("create_data_partition needs y, the outcome to stratify by.")
     with repeatable_order():
-        scanner = Scanner(open_source(data, y), allow_parallel, foreach)
+        scanner = Scanner(open_source(data, y), Execution(allow_parallel, foreach))
         strata = Strata((scanner.source.schema.outcome,), _bins(scanner, groups))
         all_counted = list(scanner.gather(strata)[0].values())
         whole = StratumCounts.merged(all_counted)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from enum import IntEnum
-from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
+from enum import Enum, IntEnum
+from typing import Any, ClassVar, Final, Generic, Protocol, Self, TypeVar
 
 from daskprep.table import Block, Floats, Label, Labels
 
@@ -15,6 +15,15 @@ Part = TypeVar("Part")
 
 # A copy of one group is then small beside the block that it comes from.
 N_GROUPS = 4
+
+
+class Unknown(Enum):
+    """In place of a result that takes a scan. Any other value may be a result, None included."""
+
+    UNKNOWN = "unknown"
+
+
+UNKNOWN: Final = Unknown.UNKNOWN
 
 
 class Change(IntEnum):
@@ -104,7 +113,7 @@ class Statistic(ABC, Generic[State]):
     def derive(self, source: Statistic[Any], result: Any, maps: Sequence[ColumnMap]) -> Any:
         """This result, from that of a covering statistic gathered before ``maps`` applied.
 
-        None if the data turned out not to allow it, which costs a scan.
+        ``UNKNOWN`` if the data turned out not to allow it, which costs a scan.
         """
         return result
 
@@ -120,7 +129,7 @@ class _ByColumn(Statistic[State]):
         raise NotImplementedError
 
     def covers(self, wanted: Statistic[Any]) -> bool:
-        return wanted.on(self.columns) == self and set(wanted.columns) <= set(self.columns)
+        return self.on(wanted.columns) == wanted and set(wanted.columns) <= set(self.columns)
 
     def derive(
         self, source: Statistic[Any], result: dict[Label, Any], maps: Sequence[ColumnMap]

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 import pandas as pd
 
 from daskprep.core.step import Step, Together
 from daskprep.engine.source import Source
-from daskprep.estimators.base import Estimator
+from daskprep.estimators.base import Estimator, Options
 from daskprep.estimators.preprocess import filters, power, projection, scaling
 from daskprep.estimators.preprocess.ica import ICA
 from daskprep.estimators.preprocess.impute_bag import BagImpute
@@ -109,10 +109,9 @@ class PreProcess(Estimator):
         sample_rows: int = 250_000,
         random_state: int = 0,
         verbose: bool = False,
-        dtype: Any = "float64",
-        allow_parallel: bool = True,
-        foreach: bool = False,
+        **options: Unpack[Options],
     ) -> None:
+        super().__init__(**options)
         self.method = method
         self.thresh = thresh
         self.pca_comp = pca_comp
@@ -129,9 +128,6 @@ class PreProcess(Estimator):
         self.sample_rows = sample_rows
         self.random_state = random_state
         self.verbose = verbose
-        self.dtype = dtype
-        self.allow_parallel = allow_parallel
-        self.foreach = foreach
 
     def expand(self, schema: Schema) -> list[Step]:
         self._check_options()

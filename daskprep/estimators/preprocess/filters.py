@@ -77,8 +77,8 @@ class Filter(Method):
     def reasons(self, columns: Labels, result: Any) -> Reasons:
         raise NotImplementedError
 
-    def fit(self, schema: Schema, columns: Labels, *results: Any) -> Transform:
-        found = self.reasons(columns, *results)
+    def learn(self, schema: Schema, *results: Any) -> Transform:
+        found = self.reasons(self.columns, *results)
         return _drop(schema, {label: f"{self.title}: {evidence}" for label, evidence in found})
 
 
@@ -88,8 +88,8 @@ class ZeroVariance(Filter):
 
     title = "zv"
 
-    def statistics(self, schema: Schema, columns: Labels) -> list[Statistic[Any]]:
-        return [Distinct(columns, enough=2)]
+    def needs(self, schema: Schema) -> list[Statistic[Any]]:
+        return [Distinct(self.columns, enough=2)]
 
     def reasons(self, columns: Labels, result: dict[Label, FewValues]) -> Reasons:
         for label, (values, has_gaps) in result.items():
@@ -104,8 +104,8 @@ class NearZeroVariance(Filter):
 
     title = "nzv"
 
-    def statistics(self, schema: Schema, columns: Labels) -> list[Statistic[Any]]:
-        return [Frequencies(columns, (self.freq_cut, self.unique_cut))]
+    def needs(self, schema: Schema) -> list[Statistic[Any]]:
+        return [Frequencies(self.columns, (self.freq_cut, self.unique_cut))]
 
     def reasons(self, columns: Labels, result: dict[Label, Frequency]) -> Reasons:
         for label, found in result.items():
@@ -124,8 +124,8 @@ class NearZeroVariance(Filter):
 class ConditionalX(Filter):
     title = "conditionalX"
 
-    def statistics(self, schema: Schema, columns: Labels) -> list[Statistic[Any]]:
-        return [ConstantByClass(columns, schema.outcome)]
+    def needs(self, schema: Schema) -> list[Statistic[Any]]:
+        return [ConstantByClass(self.columns, schema.outcome)]
 
     def inputs(self, schema: Schema) -> Labels:
         has_classes = schema.outcome is not None and schema.kind(schema.outcome) is not Kind.NUMBER
@@ -143,8 +143,8 @@ class Correlation(Filter):
 
     title = "corr"
 
-    def statistics(self, schema: Schema, columns: Labels) -> list[Statistic[Any]]:
-        return [Covariance(columns)]
+    def needs(self, schema: Schema) -> list[Statistic[Any]]:
+        return [Covariance(self.columns)]
 
     def reasons(self, columns: Labels, result: Comoments) -> Reasons:
         result.check_finite(columns, self.title)
@@ -157,8 +157,8 @@ class Correlation(Filter):
 class LinearCombo(Filter):
     title = "linearCombo"
 
-    def statistics(self, schema: Schema, columns: Labels) -> list[Statistic[Any]]:
-        return [TallQR(columns)]
+    def needs(self, schema: Schema) -> list[Statistic[Any]]:
+        return [TallQR(self.columns)]
 
     def reasons(self, columns: Labels, result: Factor) -> Reasons:
         for label, coefficients in find_combinations(result, columns, self.title).items():

@@ -17,7 +17,7 @@ from daskprep.estimators.preprocess.projection import (
 )
 from daskprep.estimators.preprocess.sampled import Sampled, describe_sample
 from daskprep.support.wording import counted, warn
-from daskprep.table import Floats, Labels, Schema
+from daskprep.table import Floats, Schema
 from daskprep.table.block import CACHED_CELLS, MIN_TILE_ROWS
 from daskprep.table.threads import map_each
 
@@ -48,8 +48,8 @@ class ICA(Sampled, Rotation):
 
     title = "ica"
 
-    def fit(self, schema: Schema, columns: Labels, *results: Any) -> Transform:
-        rows = self.matrix(results[0], columns, least_rows=2)
+    def learn(self, schema: Schema, *results: Any) -> Transform:
+        rows = self.matrix(results[0], self.columns, least_rows=2)
         center, n_rows = rows.mean(axis=1), rows.shape[1]
         rows -= center[:, None]
         values, vectors = np.linalg.eigh(rows @ rows.T / n_rows)
@@ -68,8 +68,10 @@ class ICA(Sampled, Rotation):
         unmixing, is_settled = _rotate(rows, whitening, unmixing)
         if not is_settled:
             warn("ica did not settle, as happens when components are nearly normal. Lower n_comp.")
-        matrix, keep = fix_signs(whitening @ unmixing.T), self.kept(columns)
-        return IndependentComponents(columns, matrix, center, keep, n_rows, results[0].n_eligible)
+        matrix, keep = fix_signs(whitening @ unmixing.T), self.kept(self.columns)
+        return IndependentComponents(
+            self.columns, matrix, center, keep, n_rows, results[0].n_eligible
+        )
 
 
 def _rotate(rows: Floats, whitening: Floats, rotation: Floats) -> tuple[Floats, bool]:

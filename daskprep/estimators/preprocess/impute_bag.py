@@ -119,10 +119,11 @@ class BagImpute(Sampled):
     title = "bagImpute"
     change = Change.OTHER
 
-    def statistics(self, schema: Schema, columns: Labels) -> list[Statistic[Any]]:
+    def needs(self, schema: Schema) -> list[Statistic[Any]]:
         return [RowSample(schema.of_kind(*NUMBER_LIKE, Kind.FACTOR), self.sample_rows, self.seed)]
 
-    def fit(self, schema: Schema, columns: Labels, *results: Any) -> Transform:
+    def learn(self, schema: Schema, *results: Any) -> Transform:
+        columns = self.columns
         rows, n_eligible, _ = results[0]
         filled = [c for c in schema.of_kind(*NUMBER_LIKE) if not np.isnan(rows.numbers(c)).all()]
         if empty := [label for label in columns if label not in filled]:

@@ -14,7 +14,7 @@ from daskprep.estimators.preprocess.neighbours import distinct_rows, nearest
 from daskprep.estimators.preprocess.row_fill import RowFill
 from daskprep.estimators.preprocess.sampled import Sampled, describe_sample
 from daskprep.stats.base import Change
-from daskprep.table import Block, Floats, Labels, Schema
+from daskprep.table import Block, Floats, Schema
 
 # Values are scaled by now. One further out than this is searched for here, where squares fit.
 FARTHEST = 1e12
@@ -62,9 +62,11 @@ class KnnImpute(Sampled):
     title = "knnImpute"
     change = Change.OTHER
 
-    def fit(self, schema: Schema, columns: Labels, *results: Any) -> Transform:
-        rows = self.matrix(results[0], columns, least_rows=1).T
+    def learn(self, schema: Schema, *results: Any) -> Transform:
+        rows = self.matrix(results[0], self.columns, least_rows=1).T
         kinds = pd.Series(distinct_rows(rows)[1])
         reference = np.ascontiguousarray(rows[kinds.groupby(kinds).cumcount().to_numpy() < self.k])
         counts = len(rows), results[0].n_eligible
-        return NeighbourFill(columns, reference, rows.mean(axis=0), *counts, self.k, self.summary)
+        return NeighbourFill(
+            self.columns, reference, rows.mean(axis=0), *counts, self.k, self.summary
+        )

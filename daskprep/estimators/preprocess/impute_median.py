@@ -12,7 +12,7 @@ from daskprep.estimators.preprocess.method import Method, describe_columns
 from daskprep.stats.base import Change, Statistic
 from daskprep.stats.order.quantiles import Quantiles
 from daskprep.support.wording import quoted, warn
-from daskprep.table import Block, Floats, Labels, Schema
+from daskprep.table import Block, Floats, Schema
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,11 +47,13 @@ class MedianImpute(Method):
     title = "medianImpute"
     change = Change.OTHER
 
-    def statistics(self, schema: Schema, columns: Labels) -> list[Statistic[Any]]:
-        return [Quantiles(columns, (0.5,))]
+    def needs(self, schema: Schema) -> list[Statistic[Any]]:
+        return [Quantiles(self.columns, (0.5,))]
 
-    def fit(self, schema: Schema, columns: Labels, *results: Any) -> Transform:
-        medians = np.array([results[0][label].values[0] for label in columns])
-        if empty := [c for c, median in zip(columns, medians, strict=True) if np.isnan(median)]:
+    def learn(self, schema: Schema, *results: Any) -> Transform:
+        medians = np.array([results[0][label].values[0] for label in self.columns])
+        if empty := [
+            c for c, median in zip(self.columns, medians, strict=True) if np.isnan(median)
+        ]:
             warn(f"medianImpute: column {quoted(empty)} has no median, and is filled with 0.")
-        return MedianFill(columns, np.where(np.isnan(medians), 0, medians))
+        return MedianFill(self.columns, np.where(np.isnan(medians), 0, medians))

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, replace
+from typing import ClassVar
 
-from daskprep.core.step import Outline, Step, Transform
-from daskprep.stats.base import Change, Statistic
+from daskprep.core.step import Outline, Step
+from daskprep.stats.base import Change
 from daskprep.support.wording import counted, listed
 from daskprep.table import Labels, Schema
 
@@ -21,25 +21,17 @@ class Method(Step):
     title: ClassVar[str]
     change: ClassVar[Change] = Change.NONE
 
-    def statistics(self, schema: Schema, columns: Labels) -> Sequence[Statistic[Any]]:
-        return ()
-
-    def fit(self, schema: Schema, columns: Labels, *results: Any) -> Transform:
-        raise NotImplementedError
-
     def inputs(self, schema: Schema) -> Labels:
         return schema.surviving(self.columns)
 
-    def needs(self, schema: Schema) -> Sequence[Statistic[Any]]:
-        columns = self.inputs(schema)
-        return self.statistics(schema, columns) if columns else ()
+    def expand(self, schema: Schema) -> Sequence[Step] | None:
+        """So ``needs`` and ``learn`` can take it that there are columns, and all are there."""
+        if not (columns := self.inputs(schema)):
+            return []
+        return None if columns == self.columns else [replace(self, columns=columns)]
 
     def outline(self, schema: Schema) -> Outline:
         return Outline(dict.fromkeys(self.columns, self.change) if self.change else {})
-
-    def learn(self, schema: Schema, *results: Any) -> Sequence[Transform]:
-        columns = self.inputs(schema)
-        return [self.fit(schema, columns, *results)] if columns else []
 
 
 def describe_columns(columns: Labels) -> str:

@@ -70,8 +70,8 @@ class Asinh(Method):
     title = AsinhMap.title
     change = Change.MONOTONE
 
-    def fit(self, schema: Schema, columns: Labels, *results: Any) -> Transform:
-        return AsinhMap(columns)
+    def learn(self, schema: Schema, *results: Any) -> Transform:
+        return AsinhMap(self.columns)
 
 
 @dataclass(frozen=True)
@@ -90,17 +90,16 @@ class Power(Method):
     def build(self, columns: Labels, lambdas: Floats, extents: dict[Label, Extent]) -> Transform:
         raise NotImplementedError
 
-    def statistics(self, schema: Schema, columns: Labels) -> list[Statistic[Any]]:
+    def needs(self, schema: Schema) -> list[Statistic[Any]]:
         return [
-            Quadrature(columns, self.scale),
-            Extremes(columns),
-            Distinct(columns, self.num_unique),
-            Moments(columns),
+            Quadrature(self.columns, self.scale),
+            Extremes(self.columns),
+            Distinct(self.columns, self.num_unique),
+            Moments(self.columns),
         ]
 
     def offers(self, schema: Schema) -> dict[Statistic[Any], Callable[..., Any]]:
-        columns = self.inputs(schema)
-        return {Moments(columns): self._moments_after} if columns else {}
+        return {Moments(self.columns): self._moments_after}
 
     def _moments_after(self, learned: Sequence[PowerMap], *results: Any) -> ColumnMoments:
         """Of a transformed column, from the points that gave its likelihood: good to about 1e-8."""
@@ -115,10 +114,12 @@ class Power(Method):
                     after.squares[i] = weights @ (mapped - after.anchor[i] - after.offset[i]) ** 2
         return ColumnMoments(n_rows, after)
 
-    def fit(self, schema: Schema, columns: Labels, *results: Any) -> Transform:
+    def learn(self, schema: Schema, *results: Any) -> Transform:
         points: dict[Label, Points]
         points, extents, distinct, _ = results
-        refuse_infinite(columns, (np.isinf(extents[c][:2]).any() for c in columns), self.title)
+        refuse_infinite(
+            self.columns, (np.isinf(extents[c][:2]).any() for c in self.columns), self.title
+        )
         lambdas = {}
         for label, (values, weights) in points.items():
             if len(distinct[label].values) >= self.num_unique and len(values) and np.ptp(values):

@@ -148,24 +148,26 @@ class PCA(Rotation):
 
     title = "pca"
 
-    def statistics(self, schema: Schema, columns: Labels) -> list[Statistic[Any]]:
-        return [CompleteCovariance(columns, guards=schema.predictors)]
+    def needs(self, schema: Schema) -> list[Statistic[Any]]:
+        return [CompleteCovariance(self.columns, guards=schema.predictors)]
 
-    def fit(self, schema: Schema, columns: Labels, *results: Any) -> Transform:
+    def learn(self, schema: Schema, *results: Any) -> Transform:
         comoments: Comoments = results[0]
-        comoments.check_finite(columns, self.title)
+        comoments.check_finite(self.columns, self.title)
         refuse_too_few_rows(comoments.n_rows, 2, comoments.excluded.columns, self.title)
         spread = comoments.spread
         if not spread.squares.any():
             raise ValueError(
-                f"pca: every column is constant on the complete rows: {quoted(columns)}. "
+                f"pca: every column is constant on the complete rows: {quoted(self.columns)}. "
                 "There is nothing to rotate; leave pca out."
             )
         values, rotation = principal_axes(
             comoments, lambda v: min(self._count(v), comoments.n_rows)
         )
         shares = values / values.sum()
-        return PrincipalComponents(columns, rotation, spread.mean, self.kept(columns), shares)
+        return PrincipalComponents(
+            self.columns, rotation, spread.mean, self.kept(self.columns), shares
+        )
 
     def _count(self, values: Floats) -> int:
         n_short = np.count_nonzero(exceeds(self.thresh, values.cumsum() / values.sum()))

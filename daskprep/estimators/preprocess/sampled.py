@@ -20,8 +20,8 @@ class Sampled(Method):
     sample_rows: int = field(kw_only=True)
     seed: int = field(kw_only=True)
 
-    def statistics(self, schema: Schema, columns: Labels) -> list[Statistic[Any]]:
-        return [RowSample(columns, self.sample_rows, self.seed, guards=schema.predictors)]
+    def needs(self, schema: Schema) -> list[Statistic[Any]]:
+        return [RowSample(self.columns, self.sample_rows, self.seed, guards=schema.predictors)]
 
     def matrix(self, sample: Sample, columns: Labels, least_rows: int) -> Floats:
         """The sample with one row per column."""

@@ -120,14 +120,14 @@ class Center(Method):
     title = "center"
     change = Change.AFFINE
 
-    def statistics(self, schema: Schema, columns: Labels) -> list[Statistic[Any]]:
-        return [Moments(columns)]
+    def needs(self, schema: Schema) -> list[Statistic[Any]]:
+        return [Moments(self.columns)]
 
-    def fit(self, schema: Schema, columns: Labels, *results: Any) -> Transform:
+    def learn(self, schema: Schema, *results: Any) -> Transform:
         n_rows, spread = results[0]
-        refuse_infinite(columns, ~np.isfinite(spread.offset), self.title)
+        refuse_infinite(self.columns, ~np.isfinite(spread.offset), self.title)
         return Centered(
-            columns, np.where(self.na_remove | (spread.n == n_rows), spread.mean, np.nan)
+            self.columns, np.where(self.na_remove | (spread.n == n_rows), spread.mean, np.nan)
         )
 
 
@@ -135,17 +135,17 @@ class Center(Method):
 class Scale(Center):
     title = "scale"
 
-    def fit(self, schema: Schema, columns: Labels, *results: Any) -> Transform:
+    def learn(self, schema: Schema, *results: Any) -> Transform:
         n_rows, spread = results[0]
-        refuse_infinite(columns, ~np.isfinite(spread.squares), self.title)
+        refuse_infinite(self.columns, ~np.isfinite(spread.squares), self.title)
         std = np.sqrt(spread.variance)
         is_usable = (std > 0) & (self.na_remove | (spread.n == n_rows))
         if not is_usable.all():
             warn(
-                f"scale: column {quoted(compress(columns, ~is_usable))} is constant or has no "
+                f"scale: column {quoted(compress(self.columns, ~is_usable))} is constant or has no "
                 "standard deviation, and is divided by 1. The zv method drops constant columns."
             )
-        return Scaled(columns, np.where(is_usable, std, 1))
+        return Scaled(self.columns, np.where(is_usable, std, 1))
 
 
 @dataclass(frozen=True)
@@ -156,16 +156,16 @@ class Range(Method):
     title = "range"
     change = Change.AFFINE
 
-    def statistics(self, schema: Schema, columns: Labels) -> list[Statistic[Any]]:
-        return [Extremes(columns)]
+    def needs(self, schema: Schema) -> list[Statistic[Any]]:
+        return [Extremes(self.columns)]
 
-    def fit(self, schema: Schema, columns: Labels, *results: Any) -> Transform:
+    def learn(self, schema: Schema, *results: Any) -> Transform:
         low, high, has_gaps = np.array(list(results[0].values())).T
-        refuse_infinite(columns, np.isinf(high - low) | np.isinf(low), self.title)
+        refuse_infinite(self.columns, np.isinf(high - low) | np.isinf(low), self.title)
         if not self.na_remove:
-            refuse_gaps(tuple(compress(columns, has_gaps)), self.title)
+            refuse_gaps(tuple(compress(self.columns, has_gaps)), self.title)
         varies = high > low
         if not varies.all():
-            constant = quoted(compress(columns, ~varies))
+            constant = quoted(compress(self.columns, ~varies))
             warn(f"range: column {constant} is constant or empty, and is left as it is.")
-        return Ranged(tuple(compress(columns, varies)), low[varies], high[varies], self.bounds)
+        return Ranged(tuple(compress(self.columns, varies)), low[varies], high[varies], self.bounds)

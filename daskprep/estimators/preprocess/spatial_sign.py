@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from daskprep.core.step import Outline, Overwrite, Transform
+from daskprep.core.step import Overwrite, Transform
 from daskprep.estimators.preprocess.method import Method, describe_columns
 from daskprep.stats.base import Change
 from daskprep.table import Block, Floats, Labels, Schema
@@ -44,18 +44,16 @@ class SpatialSign(Method):
     """Input columns that reach this step, whatever they are called."""
 
     title = "spatialSign"
+    change = Change.OTHER
 
     def inputs(self, schema: Schema) -> Labels:
         patterns = [pattern for card, pattern in _COMPONENTS.items() if card in self.columns]
-        old = set(self.not_components)
+        old = {*self.not_components, *self.columns}
         new = [c for c in schema.labels if c not in old]
         return (
             *super().inputs(schema),
             *(c for c in new if any(p.fullmatch(str(c)) for p in patterns)),
         )
 
-    def outline(self, schema: Schema) -> Outline:
-        return Outline(dict.fromkeys(self.inputs(schema), Change.OTHER))
-
-    def fit(self, schema: Schema, columns: Labels, *results: Any) -> Transform:
-        return UnitRows(columns)
+    def learn(self, schema: Schema, *results: Any) -> Transform:
+        return UnitRows(self.columns)

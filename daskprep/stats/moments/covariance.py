@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from daskprep.stats.base import Change, ColumnMap, Statistic, positions
+from daskprep.stats.base import UNKNOWN, Change, ColumnMap, Statistic, Unknown, positions
 from daskprep.stats.moments.comoments import (
     Comoments,
     UnforeseenGap,
@@ -95,7 +95,7 @@ class Covariance(Statistic[Any]):
 
     def derive(
         self, source: Statistic[Any], result: Comoments, maps: Sequence[ColumnMap]
-    ) -> Comoments | None:
+    ) -> Comoments | Unknown:
         if self.columns != source.columns:
             result = result.select(positions(self.columns, source.columns))
         for column_map in maps:
@@ -122,9 +122,11 @@ class CompleteCovariance(CompleteRows[Any], Covariance):
 
     def derive(
         self, source: Statistic[Any], result: Comoments, maps: Sequence[ColumnMap]
-    ) -> Comoments | None:
+    ) -> Comoments | Unknown:
         return (
-            super().derive(source, result, maps) if result.excluded.hold_for(self.reads) else None
+            super().derive(source, result, maps)
+            if result.excluded.hold_for(self.reads)
+            else UNKNOWN
         )
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from daskprep.stats.base import ColumnMap, Statistic, positions
+from daskprep.stats.base import UNKNOWN, ColumnMap, Statistic, Unknown, positions
 from daskprep.stats.moments.householder import absorb
 from daskprep.stats.rows.complete import Exclusions
 from daskprep.support.limits import check_matrix_columns
@@ -87,11 +87,11 @@ class TallQR(Statistic[Factor]):
 
     def derive(
         self, source: Statistic[Any], result: Factor, maps: Sequence[ColumnMap]
-    ) -> Factor | None:
+    ) -> Factor | Unknown:
         wanted = positions(self.columns, source.columns)
         # A dropped column's gaps may have cost rows, and its infinities have spoiled the rest.
         if not result.excluded.hold_for(self.columns) or np.delete(result.infinite, wanted).any():
-            return None
+            return UNKNOWN
         r, depth, n_rows, n_complete, excluded, *by_column = result
         by_column = [field[wanted] for field in by_column]
         return Factor(r[:, wanted], depth[wanted], n_rows, n_complete, excluded, *by_column)

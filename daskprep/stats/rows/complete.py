@@ -75,8 +75,8 @@ class CompleteRows(Statistic[State]):
 
     def covers(self, wanted: Statistic[Any]) -> bool:
         return (
-            isinstance(wanted, CompleteRows)
-            and replace(wanted, columns=self.columns, guards=self.guards) == self
+            isinstance(wanted, type(self))
+            and replace(self, columns=wanted.columns, guards=wanted.guards) == wanted
             and set(wanted.columns) <= set(self.columns)
             and set(wanted.reads) <= set(self.reads)
         )

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from daskprep.stats.base import Change, ColumnMap, Statistic
+from daskprep.stats.base import UNKNOWN, Change, ColumnMap, Statistic, Unknown
 from daskprep.stats.hashing import Hashes, mix
 from daskprep.stats.rows.complete import CompleteRows, Exclusions
 from daskprep.table import Block
@@ -116,9 +116,9 @@ class RowSample(CompleteRows[_Draw]):
 
     def derive(
         self, source: Statistic[Any], result: Sample, maps: Sequence[ColumnMap]
-    ) -> Sample | None:
+    ) -> Sample | Unknown:
         if not result.excluded.hold_for(self.guards):
-            return None
+            return UNKNOWN
         rows = result.rows.select(self.columns)
         for column_map in maps:
             rows = column_map.apply(rows)
