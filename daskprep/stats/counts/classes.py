@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from daskprep.stats.counts.distinct import FewValues
 from daskprep.support.limits import check_classes
 from daskprep.table import Block, Label
 
@@ -18,3 +19,8 @@ def class_codes(block: Block, outcome: Label) -> tuple[np.ndarray, pd.Index]:
         return codes, pd.Index(np.asarray(classes, dtype=object), dtype=object)
 
     return block.memo(("classes", outcome), factorize)
+
+
+def whole_classes(few: FewValues, groups: int) -> bool:
+    """Whether a numeric outcome is classes, given its ``Distinct((outcome,), groups + 1)``."""
+    return 0 < len(few.values) <= groups and all(float(v).is_integer() for v in few.values)
