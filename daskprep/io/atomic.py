@@ -20,6 +20,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 import psutil
@@ -76,23 +77,26 @@ class Stage:
         return posixpath.join(self.path, name)
 
     @contextmanager
-    def create(self, name: str) -> Iterator[IO[bytes]]:
-        """A file that takes its name when done: a task may be killed, or run twice at once."""
+    def draft(self, name: str) -> Iterator[str]:
+        """A local path whose file takes this name when done: a task may be killed, or run twice.
+
+        Other files beside it are scratch.
+        """
         if not self.filesystem.exists(self / INCOMPLETE):
             raise FileNotFoundError(
                 f"A worker cannot see {plain(posixpath.dirname(self.path))}. "
                 "Write to a shared file system, or to a URL that every worker can reach."
             )
-        if not is_local(self.filesystem):
-            # An object store shows an object only once it is whole.
-            with self.filesystem.open(self / name, "wb") as file:
-                yield file
-            return
-        scratch = self / uuid.uuid4().hex
+        near = is_local(self.filesystem)
+        with TemporaryDirectory(dir=self.path if near else None) as folder:
+            yield (path := os.path.join(folder, "draft"))
+            (os.replace if near else self.filesystem.put_file)(path, self / name)
+
+    @contextmanager
+    def create(self, name: str) -> Iterator[IO[bytes]]:
         # Arrow writes to its own kind of file without taking the GIL.
-        with pa.OSFile(scratch, "wb") as file:
+        with self.draft(name) as path, pa.OSFile(path, "wb") as file:
             yield file
-        os.replace(scratch, self / name)
 
     def remove(self) -> None:
         with suppress(OSError):

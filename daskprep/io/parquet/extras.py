@@ -32,6 +32,17 @@ class Extras:
         categories = {name: _from_text(text) for name, text in document["categories"].items()}
         return cls(document["labels"], categories)
 
+    @classmethod
+    def shared(cls, pieces: list[Extras]) -> Extras:
+        """Of a file made of these pieces: only the categories on which they all agree."""
+        first = pieces[0]
+        agreed = {
+            name: levels
+            for name, levels in first.categories.items()
+            if all(piece.categories.get(name) == levels for piece in pieces)
+        }
+        return cls(first.labels, agreed)
+
 
 def can_record(label: Any) -> bool:
     return isinstance(label, int | float) and not pd.isna(label)

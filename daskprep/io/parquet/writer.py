@@ -2,182 +2,167 @@
 
 from __future__ import annotations
 
+import base64
 import json
+import os
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import groupby, pairwise
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+from fsspec.implementations.local import LocalFileSystem
 
 from daskprep.io.atomic import NEW, Stage
-from daskprep.io.encoding import check_labels, names_of, to_arrow
-from daskprep.io.fields import columns_by_name, default_field
-from daskprep.io.parquet.extras import Extras, can_record
+from daskprep.io.encoding import check_labels, names_of
+from daskprep.io.parquet.extras import Extras
 from daskprep.io.parquet.footers import EXTRAS_KEY, open_parquet
 from daskprep.io.parquet.parts import PARTITION_BYTES
-from daskprep.io.parquet.unify import common_type, is_masked
-from daskprep.support.wording import plain
-from daskprep.table.columns import column_of, is_text
+from daskprep.io.parquet.tables import to_table
+from daskprep.io.parquet.widening import Stored, Types, common_types, fits, types_of, widened
+from daskprep.table import Label
 
-Types = dict[str, pa.DataType]
+_UNNAMED_INDEX = "__index_level_0__"
 
 
 @dataclass(frozen=True)
 class PartWriter:
     stage: Stage
-    labels: list[Any]
+    labels: list[Label]
     n_partitions: int
 
     def name(self, number: int) -> str:
         # Padded, since most other tools read files in alphabetical order.
         return f"{NEW}/part.{number:0{len(str(self.n_partitions - 1))}}.parquet"
 
-    def __call__(self, partition: pd.DataFrame, number: int) -> Types:
-        """Write the partition, and return the types of its columns other than float64."""
-        check_labels(partition, number, self.labels)
-        table = _to_table(partition)
-        write_table(table, self.stage, self.name(number))
-        types = zip(table.column_names, table.schema.types, strict=True)
-        floats = pa.float64()
-        return {name: kind for name, kind in types if kind != floats}
+    def __call__(self, partition: pd.DataFrame | Iterable[pd.DataFrame], number: int) -> Types:
+        """Write one frame, or one or more as they come, and say what types the file has."""
+        frames = [partition] if isinstance(partition, pd.DataFrame) else partition
+        with self.stage.draft(self.name(number)) as path:
+            # A file has one schema, so frames that differ are written apart, then joined.
+            runs = groupby(self._tables(frames, number), _Continuity())
+            written = {f"{path}.{n}": _write(run, f"{path}.{n}") for n, (_, run) in enumerate(runs)}
+            if len(written) == 1:
+                os.replace(f"{path}.0", path)
+                return written[f"{path}.0"]
+            common = common_types(list(written.values()), self._names(), "piece")
+            schemas = list(map(pq.read_schema, written))
+            if not _run_on([schema.pandas_metadata["index_columns"] for schema in schemas]):
+                common.setdefault(_UNNAMED_INDEX, Stored(pa.int64()))
+            extras = Extras.shared([Extras.decode(x.metadata[EXTRAS_KEY]) for x in schemas])
+            tables = (x for run in written for x in _consumed(run, {EXTRAS_KEY: extras.encode()}))
+            return _write((widened(table, common) for table in tables), path)
+
+    def _names(self) -> set[str]:
+        return set(names_of(self.labels))
+
+    def _tables(self, frames: Iterable[pd.DataFrame], number: int) -> Iterator[pa.Table]:
+        """Those with rows or, if there are none, one without."""
+        empty, has_rows = None, False
+        for frame in frames:
+            check_labels(frame, number, self.labels)
+            if len(frame):
+                has_rows = True
+                yield to_table(frame)
+            else:
+                empty = frame
+            del frame  # or it would stay in memory while the next is made
+        if not has_rows:
+            yield to_table(pd.DataFrame(columns=self.labels) if empty is None else empty)
 
     def conform(self, written: list[Types]) -> None:
-        """Write again those files whose types turned out narrower than the others'.
-
-        Dask's meta cannot be relied on for this: it is often wrong, and says nothing of objects.
-        """
-        common: Types = {}
-        for name in dict.fromkeys(name for types in written for name in types):
-            is_column = name in map(str, self.labels)
-            kinds = [
-                types.get(name, pa.float64() if is_column else pa.int64()) for types in written
-            ]
-            common[name] = _widest(name, kinds)
-        floats = pa.float64()
+        """Write again those files whose types turned out narrower than the others'."""
+        common = common_types(written, self._names(), "partition")
         for number, types in enumerate(written):
-            if any(types.get(name, floats) != kind for name, kind in common.items()):
-                with open_parquet(self.stage.filesystem, self.stage / self.name(number)) as file:
-                    table = file.read()
-                write_table(_widened(table, common), self.stage, self.name(number))
+            if not fits(types, common):
+                name = self.name(number)
+                with self.stage.draft(name) as path:
+                    self.stage.filesystem.get_file(self.stage / name, f"{path}.0")
+                    _write((widened(table, common) for table in _consumed(f"{path}.0", {})), path)
+
+
+class _Continuity:
+    """A key that stays the same while each table can follow the last in one file."""
+
+    def __init__(self) -> None:
+        self._n_rows = 0
+
+    def __call__(self, table: pa.Table) -> Any:
+        pandas = table.schema.pandas_metadata
+        if isinstance(rows := pandas["index_columns"][0], dict):
+            pandas["index_columns"] = rows["start"] - self._n_rows * rows["step"], rows["step"]
+        self._n_rows += table.num_rows
+        return table.schema, table.schema.metadata | {b"pandas": pandas}
+
+
+def _run_on(indexes: list[list[Any]]) -> bool:
+    """False for ranges that do not make one range. An index in columns needs nothing more."""
+    ranges = [index[0] for index in indexes]
+    if not all(isinstance(rows, dict) for rows in ranges):
+        return True
+    return all(a["step"] == b["step"] == 1 and a["stop"] == b["start"] for a, b in pairwise(ranges))
+
+
+def _consumed(path: str, changes: dict[bytes, bytes]) -> Iterator[pa.Table]:
+    """A scratch file's row groups, each with the metadata that it would have alone."""
+    with open_parquet(LocalFileSystem(), path, stream=True) as file:
+        metadata, pandas = file.schema_arrow.metadata | changes, file.schema_arrow.pandas_metadata
+        for number in range(file.num_row_groups):
+            table = file.read_row_group(number, use_threads=False)
+            if isinstance(rows := pandas["index_columns"][0], dict):
+                rows["stop"] = rows["start"] + table.num_rows * rows["step"]
+            yield table.replace_schema_metadata(metadata | {b"pandas": json.dumps(pandas)})
+            if isinstance(rows, dict):
+                rows["start"] = rows["stop"]
+    os.remove(path)
+
+
+def _write(tables: Iterable[pa.Table], path: str) -> Types:
+    """One or more tables with the same columns. What describes the first describes the file."""
+    tables = iter(tables)
+    table = next(tables)
+    schema, types, n_rows = table.schema, types_of(table), table.num_rows
+    with pa.OSFile(path, "wb") as file, _parquet_writer(file, schema, checksums=True) as writer:
+        _add(writer, table)
+        first_rows = n_rows
+        del table  # or it would stay in memory while the next is made
+        for table in tables:
+            _add(writer, table)
+            n_rows += table.num_rows
+            blank = {name for name, stored in types_of(table).items() if stored.is_blank}
+            types = {n: x if n in blank else x._replace(is_blank=False) for n, x in types.items()}
+            del table
+        pandas = schema.pandas_metadata
+        if n_rows > first_rows and isinstance(rows := pandas["index_columns"][0], dict):
+            rows["stop"] = rows["start"] + n_rows * rows["step"]
+            schema = schema.with_metadata(schema.metadata | {b"pandas": json.dumps(pandas)})
+            # Arrow reads the metadata from its own copy of the schema.
+            own_copy = {b"ARROW:schema": base64.b64encode(schema.serialize())}
+            writer.add_key_value_metadata(schema.metadata | own_copy)
+    return types
 
 
 def write_table(table: pa.Table, stage: Stage, name: str) -> None:
+    """A temporary file, which is spared the cost of checksums."""
+    with stage.create(name) as file, _parquet_writer(file, table.schema, checksums=False) as writer:
+        _add(writer, table)
+
+
+def _parquet_writer(file: Any, schema: pa.Schema, checksums: bool) -> pq.ParquetWriter:
     # Floats seldom repeat, so a dictionary of them costs most of the time and saves nothing.
-    others = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
+    others = [field.name for field in schema if not pa.types.is_floating(field.type)]
+    return pq.ParquetWriter(
+        file,
+        schema,
+        use_dictionary=others,
+        write_statistics=others,
+        write_batch_size=2**14,
+        write_page_checksum=checksums,
+    )
+
+
+def _add(writer: pq.ParquetWriter, table: pa.Table) -> None:
     size = max(table.get_total_buffer_size(), 8 * table.num_rows * table.num_columns, 1)
-    with stage.create(name) as file:
-        pq.write_table(
-            table,
-            file,
-            row_group_size=max(1, table.num_rows * PARTITION_BYTES // size),
-            use_dictionary=others,
-            write_statistics=others,
-            write_batch_size=2**14,
-        )
-
-
-def _widest(name: str, kinds: list[pa.DataType]) -> pa.DataType:
-    widest = kinds[0]
-    for number, kind in enumerate(kinds):
-        merged = common_type(widest, kind)
-        if merged is None:
-            raise ValueError(
-                f"Column {name!r} is {kind} in partition {number}, but {widest} before it. "
-                "Give it one dtype with astype."
-            )
-        widest = merged
-    return widest
-
-
-def _widened(table: pa.Table, common: Types) -> pa.Table:
-    metadata = dict(table.schema.metadata)
-    pandas = json.loads(metadata[b"pandas"])
-    for name in common.keys() - table.column_names:
-        # Only an index can be absent: this file's was a range.
-        rows = pandas["index_columns"][0]
-        table = table.append_column(name, [np.arange(rows["start"], rows["stop"], rows["step"])])
-        pandas["index_columns"] = [name]
-        pandas["columns"].append(_hint(name, None, "int64", "int64"))
-    columns = columns_by_name(table)
-    for hint in pandas["columns"]:
-        name = hint["field_name"]
-        if (kind := common.get(name, columns[name].type)) == columns[name].type:
-            continue
-        try:
-            columns[name] = columns[name].cast(kind)
-        except pa.ArrowInvalid as error:
-            raise ValueError(
-                f"Column {name!r} is {columns[name].type} in one partition, and does not fit the "
-                f"{kind} of another: {plain(error)}. Give it one dtype with astype."
-            ) from None
-        # pandas would cast the numbers back to the dtype named here.
-        is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind)
-        if is_number and hint["pandas_type"] != "categorical":
-            hint["numpy_type"] = str(default_field(kind, is_masked(hint)).dtype)
-    return pa.table(columns, metadata=metadata | {b"pandas": json.dumps(pandas)})
-
-
-def _to_table(frame: pd.DataFrame) -> pa.Table:
-    """As ``Table.from_pandas``, which is slow by the column and keeps no categories but text."""
-    labels, index = frame.columns.tolist(), frame.index
-    names = names_of(labels)
-    columns = {name: column_of(s) for name, (_, s) in zip(names, frame.items(), strict=True)}
-    shown: dict[str, Any] = dict(zip(names, names, strict=True))
-    stored_index: list[Any] = []
-    if (rows := _as_range(index)) is not None:
-        stored_index = [{"kind": "range", "name": None, **rows}]
-    else:
-        for level, label in enumerate(index.names):
-            is_free = label is not None and str(label) not in columns
-            name = str(label) if is_free else f"__index_level_{level}__"
-            columns[name] = column_of(index.get_level_values(level))
-            shown[name] = None if label is None else str(label)
-            stored_index.append(name)
-    extras = Extras({name: x for name, x in zip(names, labels, strict=True) if can_record(x)})
-    arrays, hints = {}, []
-    for name, column in columns.items():
-        hint = _hint(name, shown[name], "object", str(column.dtype))
-        if isinstance(column, pd.Categorical):
-            if isinstance(column.categories, pd.IntervalIndex):
-                column = column.rename_categories(str)
-            hint |= {"pandas_type": "categorical", "numpy_type": str(column.codes.dtype)}
-            hint["metadata"] = {"num_categories": len(column.categories), "ordered": column.ordered}
-            extras.categories[name] = to_arrow(column_of(column.categories), name)
-        elif isinstance(column.dtype, pd.DatetimeTZDtype):
-            hint["numpy_type"] = f"datetime64[{column.dtype.unit}]"
-        arrays[name] = _storable(to_arrow(column, name))
-        hints.append(hint)
-    pandas = {"index_columns": stored_index, "column_indexes": [], "columns": hints}
-    return pa.table(arrays, metadata={b"pandas": json.dumps(pandas), EXTRAS_KEY: extras.encode()})
-
-
-def _storable(array: Any) -> Any:
-    """With a type that does not depend on the partition's number of categories."""
-    kind = array.type
-    if not pa.types.is_dictionary(kind):
-        return array
-    if is_text(kind.value_type):
-        return array.cast(pa.dictionary(pa.int32(), pa.string(), kind.ordered))
-    # No categories at all have no type.
-    return array.cast(kind.value_type) if array.null_count < len(array) else pa.nulls(len(array))
-
-
-def _as_range(index: pd.Index) -> dict[str, int] | None:
-    """Row numbers that run on evenly need no column."""
-    if index.names != [None] or not (isinstance(index.dtype, np.dtype) and index.dtype.kind == "i"):
-        return None
-    if not isinstance(index, pd.RangeIndex):
-        start = int(index[0]) if len(index) else 0
-        run = pd.RangeIndex(start, start + len(index))
-        if not index.equals(run):
-            return None
-        index = run
-    return {"start": index.start, "stop": index.stop, "step": index.step}
-
-
-def _hint(name: str, label: str | None, pandas_type: str, numpy_type: str) -> dict[str, Any]:
-    """An entry of pandas' documented Parquet metadata."""
-    types = {"pandas_type": pandas_type, "numpy_type": numpy_type}
-    return {"name": label, "field_name": name, **types, "metadata": None}
+    writer.write_table(table, max(1, table.num_rows * PARTITION_BYTES // size))
