@@ -27,15 +27,23 @@ Ints: TypeAlias = NDArray[np.int64]
 IntsOut: TypeAlias = Ints
 IntMatrix: TypeAlias = Ints
 IntMatrixOut: TypeAlias = Ints
+Hashes: TypeAlias = NDArray[np.uint64]
+HashesOut: TypeAlias = Hashes
+HashMatrixOut: TypeAlias = Hashes
 FlagsOut: TypeAlias = NDArray[np.bool_]
 Columns: TypeAlias = tuple[IntMatrix, Matrix, Ints, int]
 """See ``daskprep.table.view.View``."""
+
+ZERO = cast(int, np.int64(0))
+"""For a count that is passed to a helper, which a literal 0 would have compiled twice."""
 
 _TYPES: dict[str, Any] = {"int": types.int64, "float": types.float64, "bool": types.boolean}
 for _name, _dtype, _n_axes in [
     ("Floats", types.float64, 1),
     ("Matrix", types.float64, 2),
     ("Flags", types.boolean, 1),
+    ("Hashes", types.uint64, 1),
+    ("HashMatrix", types.uint64, 2),
     ("Ints", types.int64, 1),
     ("IntMatrix", types.int64, 2),
 ]:

@@ -17,10 +17,3 @@ def mix(bits: Hashes) -> Hashes:
         bits ^= bits >> _HALF
         bits *= np.uint64(multiplier)
     return bits
-
-
-def unmix(bits: Hashes) -> Hashes:
-    for multiplier in reversed(_MULTIPLIERS):
-        bits *= np.uint64(pow(multiplier, -1, 2**64))
-        bits ^= bits >> _HALF
-    return bits

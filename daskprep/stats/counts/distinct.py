@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from daskprep.stats.base import ColumnStatistic
-from daskprep.stats.counts.values import count_values
-from daskprep.table import Block, Label
+from daskprep.stats.counts.tally import Limits, Tallies, Tally, Tallying
+from daskprep.stats.counts.values import Counts, count_values
+from daskprep.table import Column, Label, Labels
 
 PROBE_ROWS = 32
 
@@ -21,22 +21,28 @@ class FewValues(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Distinct(ColumnStatistic[FewValues]):
+class Distinct(Tallying):
     enough: int
 
     name = "distinct values"
 
-    def chunk_column(self, block: Block, label: Label) -> FewValues:
-        column = block[label]
-        # The first rows settle nearly every column.
-        values, counts = count_values(column[:PROBE_ROWS], label)
-        if len(values) < self.enough:
-            values, counts = count_values(column, label)
-        return FewValues(frozenset(values[: self.enough].tolist()), counts.sum() < len(column))
+    def limits(self, n_rows: int) -> Limits:
+        # Counting stops well short of this cap, so nothing is ever dropped.
+        return Limits(cap=2 * self.enough + 4096, enough=self.enough)
 
-    def merge_column(self, parts: Sequence[FewValues]) -> FewValues:
-        values: frozenset[Any] = frozenset()
-        for part in parts:
-            if len(values) < self.enough:
-                values |= part.values
-        return FewValues(values, any(part.has_gaps for part in parts))
+    def tally_other(self, column: Column, label: Label) -> Tally:
+        # The first rows settle nearly every column.
+        found = count_values(column[:PROBE_ROWS], label)
+        if len(found.values) < self.enough:
+            found = count_values(column, label)
+        return self.merge_others([Tally(found, len(column), len(found.values))])
+
+    def merge_others(self, parts: Sequence[Tally]) -> Tally:
+        tally = Tally.merged(parts)
+        return tally._replace(kept=Counts(*(array[: self.enough].copy() for array in tally.kept)))
+
+    def finish(self, state: dict[Labels, Tallies]) -> dict[Label, FewValues]:
+        return {
+            label: FewValues(frozenset(kept.values.tolist()), sum(kept.counts.tolist()) < n_rows)
+            for label, (kept, n_rows, *_) in self.tallies(state).items()
+        }

@@ -6,6 +6,7 @@ not settle are counted exactly by a shuffle.
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,8 +16,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from daskprep.stats.base import ColumnStatistic, Shuffled
-from daskprep.stats.counts.sketch import Sketch, keys_of
+from daskprep.stats.base import Shuffled
+from daskprep.stats.counts.sketch import SIZE, Sketch, keys_of
+from daskprep.stats.counts.tally import NO_ROWS, Limits, Tallies, Tally, Tallying
 from daskprep.stats.counts.values import (
     Counts,
     add_counts,
@@ -25,10 +27,10 @@ from daskprep.stats.counts.values import (
     runs,
     with_repeats,
 )
-from daskprep.table import Block, Column, Floats, Label
+from daskprep.table import Block, Column, Floats, Label, Labels
 from daskprep.table.columns import is_missing
 
-PROBE_ROWS = 1024
+PROBED_FROM = 4096
 COUNTED_VALUES = 2**21
 """Shared among the columns."""
 BUCKET_VALUES = 2_500_000
@@ -56,37 +58,6 @@ class Frequency(NamedTuple):
         return self.distinct <= 1 or lopsided
 
 
-class Tally(NamedTuple):
-    """Counts of the commoner values. No value's true count is over its count plus ``slack``."""
-
-    kept: Counts
-    n_rows: int
-    most_distinct: int
-    slack: int = 0
-    sketch: Sketch | None = None
-    """None while every value is kept."""
-
-    def sketched(self) -> Sketch:
-        return self.sketch or Sketch.of(self.kept.values)
-
-    def capped(self, cap: int) -> Tally:
-        values, counts = self.kept
-        if len(values) <= cap:
-            return self
-        order = np.argpartition(-counts, cap // 4)
-        top, slack = np.sort(order[: cap // 4]), self.slack + int(counts[order[cap // 4]])
-        kept = Counts(values[top], counts[top])
-        return self._replace(kept=kept, slack=slack, sketch=self.sketched())
-
-    @classmethod
-    def merged(cls, parts: Sequence[Tally]) -> Tally:
-        kept, n_rows = add_counts([part.kept for part in parts]), sum(p.n_rows for p in parts)
-        if not any(part.sketch for part in parts):
-            return cls(kept, n_rows, len(kept.values))
-        most_distinct, slack = sum(p.most_distinct for p in parts), sum(p.slack for p in parts)
-        return cls(kept, n_rows, most_distinct, slack, Sketch.union([p.sketched() for p in parts]))
-
-
 def _top_two(counts: Sequence[int] | np.ndarray) -> tuple[int, int]:
     padded = np.concatenate([counts, [0, 0]])
     top = padded.argmax()
@@ -94,21 +65,25 @@ def _top_two(counts: Sequence[int] | np.ndarray) -> tuple[int, int]:
     return int(first), int(padded.max())
 
 
-def _looks_distinct(column: Column, label: Label) -> bool:
-    """Probes neighbours and distant rows both: sorted data repeats only among the former."""
-    if isinstance(column, pd.Categorical) or len(column) < 4 * PROBE_ROWS:
+def _looks_distinct(column: Column, label: Label, probe: np.ndarray) -> bool:
+    if isinstance(column, pd.Categorical) or not len(probe):
         return False
-    values, counts = count_values(column.take(_probed_rows(len(column))), label)
-    return len(values) > 1.5 * PROBE_ROWS and int(counts.sum()) - len(values) <= 2
+    values, counts = count_values(column.take(probe), label)
+    return 4 * len(values) > 3 * len(probe) and int(counts.sum()) - len(values) <= 2
 
 
 @lru_cache(maxsize=8)
-def _probed_rows(n_rows: int) -> np.ndarray:
-    return np.r_[:PROBE_ROWS, PROBE_ROWS : n_rows : n_rows // PROBE_ROWS]
+def _probed_rows(n_rows: int, cap: int) -> np.ndarray:
+    """Neighbours and distant rows both: sorted data repeats only among the former.
+
+    They are enough to show dozens of repeats in a column that could be counted in full.
+    """
+    n_each = min(int(6 * math.sqrt(cap)), 1024)
+    return np.r_[:n_each, n_each : n_rows : n_rows // n_each] if n_rows >= PROBED_FROM else NO_ROWS
 
 
 @dataclass(frozen=True)
-class Frequencies(ColumnStatistic[Tally]):
+class Frequencies(Tallying):
     """A ``Frequency`` by column: exact or, given the cuts, just enough to apply them."""
 
     cuts: tuple[float, float] | None = None
@@ -118,33 +93,38 @@ class Frequencies(ColumnStatistic[Tally]):
 
     @property
     def _cap(self) -> int:
-        return min(max(COUNTED_VALUES // len(self.columns), 2**9), 2**15)
+        return min(max(COUNTED_VALUES // max(len(self.columns), 1), 2**9), 2**15)
 
-    def chunk_column(self, block: Block, label: Label) -> Tally:
-        column, n_rows = block[label], block.n_rows
-        if not _looks_distinct(column, label):
-            counts = count_values(column, label)
-            return Tally(counts, n_rows, len(counts.values)).capped(self._cap)
-        # Counting would be wasted. Some of the rows hold enough distinct values to clear it.
+    def limits(self, n_rows: int) -> Limits:
+        # Some of the rows of a column that looks distinct hold enough values to clear it.
         share = min(1, max(self.cuts[1], 1) / 40) if self.cuts else 1
-        some = column[: int(n_rows * share)]
+        size = SIZE if len(self.columns) <= 256 else SIZE // 4
+        return Limits(
+            self._cap, size, probe=_probed_rows(n_rows, self._cap), n_sketched=int(n_rows * share)
+        )
+
+    def tally_other(self, column: Column, label: Label) -> Any:
+        n_rows = len(column)
+        limits = self.limits(n_rows)
+        if not _looks_distinct(column, label, limits.probe):
+            counts = count_values(column, label)
+            return Tally(counts, n_rows, len(counts.values)).capped(limits.cap)
+        some = column[: limits.n_sketched]
         if (values := present_values(some)) is None:
             values = np.asarray(some[~is_missing(some)], dtype=object)
         return Tally(runs(values[:0].copy()), n_rows, n_rows, n_rows, Sketch.of(values))
 
-    def merge_column(self, parts: Sequence[Tally]) -> Tally:
-        return Tally.merged(parts).capped(self._cap)
-
-    def finish(self, state: dict[Label, Tally]) -> Any:
-        settled = {c: found for c, tally in state.items() if (found := self._settle(tally))}
-        unsettled = {label: tally for label, tally in state.items() if label not in settled}
+    def finish(self, state: dict[Labels, Tallies]) -> Any:
+        tallies = self.tallies(state)
+        settled = {c: found for c, tally in tallies.items() if (found := self._settle(tally))}
+        unsettled = {label: tally for label, tally in tallies.items() if label not in settled}
         if not unsettled:
             return settled
         splitters = {
             label: tally.sketched().splitters(-(-tally.most_distinct // BUCKET_VALUES))
             for label, tally in unsettled.items()
         }
-        n_rows = next(iter(state.values())).n_rows
+        n_rows = next(iter(tallies.values())).n_rows
         return ExactFrequencies(tuple(unsettled), splitters, n_rows, settled)
 
     def _settle(self, tally: Tally) -> Frequency | None:

@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from daskprep.stats.counts.values import runs
-from daskprep.stats.hashing import Hashes, mix, unmix
+from daskprep import kernels
+from daskprep.stats.hashing import Hashes
 from daskprep.stats.moments.profile import on_a_line
 from daskprep.table import Floats
 from daskprep.table.text import hash_text
 
 SIZE = 2048
-ALL = 2**64 - 1
+EMPTY = np.uint64(2**64 - 1)
 
 
 def keys_of(values: np.ndarray) -> Floats:
@@ -34,38 +34,44 @@ def keys_of(values: np.ndarray) -> Floats:
 
 
 class Sketch(NamedTuple):
-    hashes: Hashes
-    """Sorted: that of every key seen whose hash is at most the ceiling."""
-    ceiling: int
+    minima: Hashes
+    """The least hash seen in each of some equal ranges. Their number is a power of two."""
 
     @classmethod
     def of(cls, values: np.ndarray) -> Sketch:
-        hashes = mix(keys_of(values).view(np.uint64))
-        ceiling = min(ALL, ALL * SIZE // max(len(hashes), 1))
-        return cls(runs(np.sort(hashes.compress(hashes <= np.uint64(ceiling)))).values, ceiling)
+        kernels.counting.sketch(keys_of(values), minima := np.full(SIZE, EMPTY))
+        return cls(minima)
 
     @classmethod
     def union(cls, sketches: Sequence[Sketch]) -> Sketch:
-        ceiling = min(sketch.ceiling for sketch in sketches)
-        hashes = runs(np.sort(np.concatenate([sketch.hashes for sketch in sketches]))).values
-        hashes = hashes[: hashes.searchsorted(np.uint64(ceiling), side="right")]
-        if len(hashes) > SIZE:
-            return cls(hashes[:SIZE].copy(), int(hashes[SIZE - 1]))
-        return cls(hashes.copy(), ceiling)
+        size = min(len(sketch.minima) for sketch in sketches)
+        return cls(np.minimum.reduce([s.minima.reshape(size, -1).min(axis=1) for s in sketches]))
+
+    def _sampled(self) -> tuple[int, float]:
+        """How many hashes it holds, and the share of all hashes that was searched to find them."""
+        width = np.uint64(2**64 // len(self.minima))
+        searched = (self.minima & (width - 1)).sum(dtype=np.float64) / 2**64
+        return int(np.count_nonzero(self.minima != EMPTY)), float(searched)
+
+    @property
+    def estimate(self) -> float:
+        """Of the number of distinct values. At full size its standard error is under 3%."""
+        size, share = self._sampled()
+        return size / share
 
     @property
     def at_least(self) -> float:
         """A number of distinct values that the truth is under with chance below 1e-12.
 
-        The sample size is Poisson; by Chernoff's bound it exceeds its mean by 7.5 times its own
-        square root with chance below exp(-7.5**2 / 2).
+        Hashes fall as a Poisson process; by Chernoff's bound the number found exceeds its mean by
+        7.5 times its own square root with chance below exp(-7.5**2 / 2).
         """
-        size = len(self.hashes)
-        return max(size, (size - 7.5 * math.sqrt(size)) * ALL / self.ceiling)
+        size, share = self._sampled()
+        return max(size, (size - 7.5 * math.sqrt(size)) / share)
 
     def splitters(self, n_buckets: int) -> Floats:
         """Keys that cut the distinct values into about equal buckets."""
-        keys = np.sort(unmix(self.hashes.copy()).view(np.float64))
+        keys = np.sort(kernels.counting.unhash(self.minima[self.minima != EMPTY]))
         if not len(keys):
             return np.zeros(n_buckets - 1)
         return keys[np.arange(1, n_buckets) * len(keys) // n_buckets]

@@ -11,13 +11,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from daskprep.stats.counts.frequencies import Frequencies, Frequency, Tally
-from daskprep.stats.counts.sketch import ALL, SIZE, Sketch
-from daskprep.stats.counts.values import count_values
-from daskprep.table import Block, Column, Label
-
-# However a table is cut, its sketch holds this many of the smallest hashes.
-SURE_HASHES = SIZE * 3 // 4
+from daskprep.stats.counts.frequencies import Frequencies, Frequency
+from daskprep.stats.counts.sketch import SIZE
+from daskprep.stats.counts.tally import NO_ROWS, Limits, Tallies, Tally
+from daskprep.table import Column, Label, Labels
 
 
 class ValueSummary(NamedTuple):
@@ -40,13 +37,6 @@ def _is_countable(column: Column) -> bool:
     return all(map(pd.api.types.is_hashable, column))
 
 
-def _estimate_distinct(sketch: Sketch) -> float:
-    """From how closely the smallest hashes are packed. Its standard error is under 3%."""
-    if len(sketch.hashes) < SURE_HASHES:
-        return len(sketch.hashes) * ALL / sketch.ceiling
-    return (SURE_HASHES - 1) * ALL / int(sketch.hashes[SURE_HASHES - 1])
-
-
 @dataclass(frozen=True)
 class ValueSummaries(Frequencies):
     """A ``ValueSummary`` by column; None for one that holds lists or the like."""
@@ -54,27 +44,26 @@ class ValueSummaries(Frequencies):
     cuts: tuple[float, float] = (95 / 5, 10)
     n_commonest: int = 5
 
-    def chunk_column(self, block: Block, label: Label) -> Any:
-        if not _is_countable(block[label]):
-            return None
-        if block.n_rows > self._cap:
-            # Without the cuts, it sketches every row rather than just enough for a verdict.
-            return Frequencies(self.columns).chunk_column(block, label)
-        counts = count_values(block[label], label)
-        return Tally(counts, block.n_rows, len(counts.values))
+    def limits(self, n_rows: int) -> Limits:
+        # Every row is sketched, rather than just enough for a verdict.
+        probe = super().limits(n_rows).probe if n_rows > self._cap else NO_ROWS
+        return Limits(self._cap, SIZE, probe=probe, n_sketched=n_rows)
 
-    def merge_column(self, parts: Sequence[Any]) -> Any:
-        return None if any(part is None for part in parts) else super().merge_column(parts)
+    def tally_other(self, column: Column, label: Label) -> Any:
+        return super().tally_other(column, label) if _is_countable(column) else None
 
-    def finish(self, state: dict[Label, Tally]) -> dict[Label, ValueSummary | None]:
-        return {c: None if tally is None else self._summary(tally) for c, tally in state.items()}
+    def merge_others(self, parts: Sequence[Any]) -> Any:
+        return None if any(part is None for part in parts) else super().merge_others(parts)
+
+    def finish(self, state: dict[Labels, Tallies]) -> dict[Label, ValueSummary | None]:
+        return {c: tally and self._summary(tally) for c, tally in self.tallies(state).items()}
 
     def _summary(self, tally: Tally) -> ValueSummary:
         commonest, settled = self._commonest(tally), self._settle(tally)
         if settled and settled.exact:
             frequency = settled
         else:
-            distinct = min(_estimate_distinct(tally.sketched()), tally.most_distinct)
+            distinct = min(tally.sketched().estimate, tally.most_distinct)
             first, second = heapq.nlargest(2, [*tally.kept.counts.tolist(), 1, 1])
             frequency = Frequency(first, second, max(distinct, 2), tally.n_rows, exact=False)
         near_zero = (settled or frequency).is_near_zero(*self.cuts)

@@ -84,7 +84,7 @@ class Moments(Statistic[ColumnMoments]):
     separable = True
 
     def chunk(self, block: Block) -> ColumnMoments:
-        spreads = (spread_of(block.view(group)) for group in block.groups(self.columns))
+        spreads = (spread_of(part.view(group)) for group, part in block.groups(self.columns))
         state = self.join([ColumnMoments(block.n_rows, spread) for spread in spreads])
         block.note_gaps(self.columns, (state.spread.n < block.n_rows).tolist())
         return state
