@@ -92,3 +92,23 @@ def sum_pairs(columns: Columns, firsts: Ints, seconds: Ints, out: MatrixOut) -> 
                     squares, products = squares + x * x, products + x * y
         out[0, pair], out[1, pair], out[2, pair], out[3, pair] = n, anchor, total, squares
         out[4, pair] = products - total * its_total / max(n, 1.0)
+
+
+@kernel
+def find_ends(columns: Columns, buffer: FloatsOut, out: MatrixOut) -> None:
+    """Into three rows: the least value, the greatest, and how many are present."""
+    lows, highs = np.empty(len(buffer)), np.empty(len(buffer))
+    for column in range(len(columns[0])):
+        n, width = 0, min(len(buffer), columns[3])
+        for i in range(width):
+            lows[i], highs[i] = np.inf, -np.inf
+        for start in range(0, columns[3], len(buffer)):
+            values = load(columns, column, start, buffer)
+            for i in range(len(values)):  # an end for each place in the run, so that it vectorises
+                n += values[i] == values[i]
+                lows[i] = values[i] if values[i] < lows[i] else lows[i]
+                highs[i] = values[i] if values[i] > highs[i] else highs[i]
+        low, high = (np.inf, -np.inf) if n else (np.nan, np.nan)
+        for i in range(width if n else 0):
+            low, high = min(low, lows[i]), max(high, highs[i])
+        out[0, column], out[1, column], out[2, column] = low, high, n

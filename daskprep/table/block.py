@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from daskprep import kernels
 from daskprep.support.wording import quoted
 from daskprep.table.columns import (
     Column,
@@ -119,6 +118,8 @@ class Block:
 
     def view(self, labels: Sequence[Label]) -> View:
         """The columns as numbers, for a kernel."""
+        if not isinstance(self._columns, dict):  # read on demand, so not to be kept
+            return self._view(labels)
         return self.memo(("view", tuple(labels)), self._view, labels)
 
     def _view(self, labels: Sequence[Label]) -> View:
@@ -141,15 +142,7 @@ class Block:
         view, run = self.view(labels), range(self.n_rows)[rows]
         if run.step != 1:
             view, run = view.take(np.array(run, np.intp)), range(len(run))
-        cells = len(labels) * len(run)
-        matrix = (np.empty(cells) if out is None else out[:cells]).reshape(len(labels), len(run))
-
-        def fill(some: range) -> None:
-            part = slice(some.start, some.stop)
-            view.select(part).run(kernels.columns.copy, run.start, matrix[part])
-
-        map_runs(fill, range(len(labels)))
-        return matrix
+        return view.matrix(run, out)
 
     def tiles(
         self, labels: Sequence[Label], cells: int = TILE_CELLS

@@ -9,6 +9,7 @@ import numpy as np
 
 from daskprep import kernels
 from daskprep.table.columns import Floats, Mask
+from daskprep.table.threads import map_runs
 
 T = TypeVar("T")
 
@@ -70,6 +71,19 @@ class View(NamedTuple):
             raise IndexError(f"A row is not among the block's {self.n_rows}.")
         rows = self.rows[rows] if len(self.rows) else rows
         return self._replace(rows=rows, n_rows=len(rows))
+
+    def matrix(self, rows: range | None = None, out: Floats | None = None) -> Floats:
+        """A copy of a run of rows, with one row per column."""
+        rows = range(self.n_rows) if rows is None else rows
+        shape, cells = (self.n_columns, len(rows)), self.n_columns * len(rows)
+        matrix = (np.empty(cells) if out is None else out[:cells]).reshape(shape)
+
+        def fill(some: range) -> None:
+            part = slice(some.start, some.stop)
+            self.select(part).run(kernels.columns.copy, rows.start, matrix[part])
+
+        map_runs(fill, range(self.n_columns))
+        return matrix
 
     def has_gaps(self) -> Mask:
         found = np.empty(self.n_columns, bool)

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daskprep.stats.base import Change, ColumnMap, ColumnStatistic
-from daskprep.table import Block, Label
+from daskprep import kernels
+from daskprep.stats.base import Change, ColumnMap, GroupStatistic
+from daskprep.table import Block, Floats, Label, Labels
 
 
 class Extent(NamedTuple):
@@ -21,22 +22,27 @@ class Extent(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Extremes(ColumnStatistic[Extent]):
+class Extremes(GroupStatistic[Floats]):
+    """An ``Extent`` by column."""
+
     name = "extremes"
     survives = Change.MONOTONE
 
-    def chunk_column(self, block: Block, label: Label) -> Extent:
-        values = block.numbers(label)
-        if not len(values):
-            return Extent(np.nan, np.nan, False)
-        low = values.min()
-        if np.isnan(low):
-            return Extent(np.fmin.reduce(values), np.fmax.reduce(values), True)
-        return Extent(low, values.max(), False)
+    def chunk_group(self, block: Block, labels: Labels) -> Floats:
+        ends = np.empty((3, len(labels)))
+        block.view(labels).run(kernels.moments.find_ends, np.empty(kernels.columns.RUN), ends)
+        ends[2] = ends[2] < block.n_rows
+        return ends
 
-    def merge_column(self, parts: Sequence[Extent]) -> Extent:
-        lows, highs, gaps = zip(*parts, strict=True)
-        return Extent(np.fmin.reduce(lows), np.fmax.reduce(highs), any(gaps))
+    def merge_group(self, parts: Sequence[Floats]) -> Floats:
+        return np.vstack([np.fmin.reduce(parts)[:1], np.fmax.reduce(parts)[1:]])
+
+    def finish(self, state: dict[Labels, Floats]) -> dict[Label, Extent]:
+        return {
+            label: Extent(low, high, bool(has_gaps))
+            for labels, ends in state.items()
+            for label, low, high, has_gaps in zip(labels, *ends, strict=True)
+        }
 
     def carry(self, label: Label, result: Extent, column_map: ColumnMap) -> Extent:
         low, high = column_map.map(label, np.array(result[:2]))

@@ -1,6 +1,6 @@
 """Exact quantiles in one scan or two, in memory that grows with the square root of the rows.
 
-The first scan sorts each block and keeps a window of values around each of its own quantiles.
+The first scan keeps a window of values around each of a block's own quantiles.
 Where partitions are alike, the table's quantile lies in every window, and that settles it.
 Where they drift, a summary from the same scan brackets the rank, and a second scan counts the
 values below the bracket and collects those inside. Either way the answer is a value of the data.
@@ -20,9 +20,12 @@ from daskprep.stats.base import Change, ColumnMap, ColumnStatistic, GroupStatist
 from daskprep.stats.counts.values import Counts, add_counts, runs
 from daskprep.stats.order.ranks import Ranked, Summary, Windows, ranks_of
 from daskprep.table import Block, Floats, Label, Labels
+from daskprep.table.view import View
 
 KEPT_WHOLE = 4096
 """Tables up to this long are kept as they are, and never need a second scan."""
+SAMPLED = 16
+"""Of a longer block, one row in this many is sorted."""
 WINDOW_MARGIN = 4.5
 """Half a window, in standard deviations of a block's median."""
 WINDOW_VALUES = 2**20
@@ -55,14 +58,31 @@ class Quantiles(GroupStatistic[_Digest]):
         return Change.NONE if self.within else Change.MONOTONE
 
     def chunk_group(self, block: Block, labels: Labels) -> _Digest:
-        values = block.matrix(labels)
+        view, n_rows = block.view(labels), block.n_rows
         # The blocks of a partition share its number, and must not all thin from the same start.
-        seed = zlib.crc32(values[0, :16].tobytes(), block.number)
+        seed = zlib.crc32(view.select(slice(1)).matrix(range(min(n_rows, 16))).data, block.number)
+        # In the time of sorting everything: a pass for each probability, and sorting what it keeps.
+        cost = len(self.probs) * (0.2 + 22 / math.sqrt(max(n_rows, 1)))
+        if n_rows <= KEPT_WHOLE or cost > 0.8:
+            values = self._sorted(view)
+            return self._digest(
+                n_rows, Summary(values, 1, 0, seed), Windows.of(values, len(self.probs))
+            )
+        # One row at random from each run biases no rank, and errs by at most the run's length.
+        rows = np.arange(0, n_rows, SAMPLED)
+        rows += np.random.default_rng(seed).integers(SAMPLED, size=len(rows))
+        values = self._sorted(view.take(rows[rows < n_rows]))
+        sample = Summary(values, SAMPLED, len(rows) * SAMPLED**2 / 4, seed)
+        within = self.within or (-np.inf, np.inf)
+        windows = Windows.around(view, sample, self.probs, self._width(n_rows), within)
+        return self._digest(n_rows, sample, windows)
+
+    def _sorted(self, view: View) -> Floats:
+        values = view.matrix()
         if self.within:
             np.putmask(values, (values < self.within[0]) | (values > self.within[1]), np.nan)
         values.sort()
-        windows = Windows.of(values, len(self.probs))
-        return self._digest(block.n_rows, Summary(values, 1, 0, seed), windows)
+        return values
 
     def merge_group(self, parts: Sequence[_Digest]) -> _Digest:
         lengths, summaries, all_windows = zip(*parts, strict=True)
@@ -78,10 +98,12 @@ class Quantiles(GroupStatistic[_Digest]):
             # This stride keeps the summary about as long as the brackets that it gives.
             stride = math.sqrt(n_rows / n_probs) / 2
             summary = summary.thinned(2 ** int(math.log2(max(stride, 1))))
+        return _Digest(n_rows, summary, windows.narrowed(self.probs, self._width(n_rows)))
+
+    def _width(self, n_rows: int) -> int:
         # Windows must not outgrow their budget or, with many probabilities, the rows themselves.
-        room = min(WINDOW_VALUES // len(self.columns), max(2 * n_rows, KEPT_WHOLE)) // n_probs
-        width = NARROWEST + min(int(WINDOW_MARGIN * math.sqrt(n_rows)), room)
-        return _Digest(n_rows, summary, windows.narrowed(self.probs, width))
+        room = min(WINDOW_VALUES // len(self.columns), max(2 * n_rows, KEPT_WHOLE))
+        return NARROWEST + min(int(WINDOW_MARGIN * math.sqrt(n_rows)), room // len(self.probs))
 
     def finish(self, state: dict[Labels, _Digest]) -> Any:
         settled, unsettled = {}, {}

@@ -10,7 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from daskprep import kernels
 from daskprep.table import Floats
+from daskprep.table.view import View
+
+PIVOT_MARGIN = 2.75
+"""In square roots of a sample's length: 5.5 standard deviations of its median's rank."""
 
 
 class Ranked(NamedTuple):
@@ -104,6 +109,42 @@ class Windows(NamedTuple):
         values = np.broadcast_to(ordered[:, None], (*shape, ordered.shape[1]))
         none, infinite = np.zeros(shape, np.int64), np.full(shape, np.inf)
         return cls(values, none + n, none, -infinite, infinite, n)
+
+    @classmethod
+    def around(
+        cls,
+        view: View,
+        sample: Summary,
+        probs: Sequence[float],
+        width: int,
+        within: tuple[float, float],
+    ) -> Windows:
+        """Holding what lies near the quantiles of a sample of the rows."""
+        n_sampled = 2 * (PIVOT_MARGIN * math.sqrt(sample.values.shape[1]) + 3)
+        room = int(2 * n_sampled * sample.stride) + width + kernels.ranks.RUN
+        held = np.empty((view.n_columns, room))
+        counts, ends = (
+            np.empty((len(probs), 3, len(held)), np.int64),
+            np.empty((len(probs), 2, len(held))),
+        )
+        found = []
+        for prob, *figures in zip(probs, counts, ends, strict=True):
+            view.run(
+                kernels.ranks.surround,
+                sample.values,
+                prob,
+                PIVOT_MARGIN,
+                width,
+                *within,
+                held,
+                *figures,
+            )
+            found.append(np.sort(held[:, : max(figures[0][0].max(), 1)]))
+        values = np.full((len(held), len(probs), max(part.shape[1] for part in found)), np.nan)
+        for i, part in enumerate(found):
+            values[:, i, : part.shape[1]] = part
+        (n_held, n_below, n), (floor, ceiling) = counts.transpose(1, 2, 0), ends.transpose(1, 2, 0)
+        return cls(values, n_held, n_below, floor, ceiling, n[:, :1])
 
     @classmethod
     def merged(cls, parts: Sequence[Windows]) -> Windows:
