@@ -8,7 +8,8 @@ demo: .venv/installed
 	$(BIN)/daskprep demo
 
 test: .venv/installed-dev
-	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
+	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --ignore=tests/clusters/servers
+	.ci/cluster-tests $(BIN)/python
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -8,6 +8,7 @@ hosts: # the first runs the scheduler; list it again to give it workers too
 remote_python: /opt/daskprep/bin/python # an environment with daskprep, on every host
 connect_options:
   username: analyst
+# scheduler_options: { interface: eth1 } # the network between the hosts
 worker_options: # for each host
   n_workers: 4
   nthreads: 2

@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import importlib
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, ClassVar
 
 from daskprep.clusters.settings import Section
+from daskprep.support.wording import plain
 
 LOOPBACK = "127.0.0.1"
+LOG_LINES = 500
+"""How much of the end of a log is searched for why its process died."""
+_ROUTINE = r"^\s| - INFO - |^Traceback |^During handling of |^The above exception "
 
 
 class Launcher(ABC):
@@ -57,3 +62,10 @@ class Launcher(ABC):
         client = stack.enter_context(cluster.get_client())
         client.wait_for_workers(1)
         return client
+
+
+def last_words(log: Iterable[str]) -> str:
+    """The end of a log, without routine lines and the frames of tracebacks, to end a message."""
+    lines = [line.rstrip() for line in log if line.strip() and not re.search(_ROUTINE, line)]
+    last = list(dict.fromkeys(lines))[-5:]
+    return "".join(f"\n  {plain(line[:300])}" for line in last)

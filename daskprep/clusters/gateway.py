@@ -13,6 +13,11 @@ from daskprep.clusters.settings import Section, count, matching, word
 from daskprep.support.options import check_choice
 from daskprep.support.wording import counted, quoted
 
+_COMMANDS = (
+    "If the server's log says that dask-scheduler or dask-worker was not found, its administrator "
+    'must set scheduler_cmd to ["dask", "scheduler"] and worker_cmd to ["dask", "worker"].'
+)
+
 
 def _server_options(key: str, value: Any) -> None:
     if not isinstance(value, Mapping) or not all(
@@ -50,5 +55,17 @@ class Gateway(Launcher):
     def start(self, stack: ExitStack) -> Any:
         options = dict(self.settings)
         n_workers, server_options = options.pop("n_workers"), options.pop("options", {})
-        cluster = self.library("dask_gateway").GatewayCluster(**options, **server_options)
-        return self.connect(stack, cluster, n=n_workers)
+        gateway = self.library("dask_gateway")
+        try:
+            cluster = gateway.GatewayCluster(**options, **server_options)
+        except gateway.GatewayClusterError as error:
+            raise ConnectionError(f"{str(error).rstrip('.')}. {_COMMANDS}") from None
+        # A Gateway closes itself again when it is collected, and prints a traceback in doing so.
+        stack.callback(setattr, cluster.gateway, "close", lambda: None)
+        try:
+            return self.connect(stack, cluster, n=n_workers)
+        except (OSError, gateway.GatewayClusterError) as error:
+            raise ConnectionError(
+                f"Lost the Gateway's cluster before a worker had joined ({error}). A server stops "
+                f"a cluster whose workers fail to start. {_COMMANDS}"
+            ) from None

@@ -32,7 +32,7 @@ def matching(pattern: str, expected: str) -> Check:
 
 
 text = matching(r".+", "a line of text")
-# SSHCluster and dask-jobqueue paste values into shell commands without quoting them.
+# These reach shell commands unquoted, so that ~ is the home folder at the other end.
 word = matching(r"[\w/~.][\w/~.:@,+=-]*", "text without spaces, quotes or shell characters")
 
 
@@ -63,6 +63,7 @@ class Section:
 
     checks: Mapping[str, Check]
     required: tuple[str, ...] = ()
+    either: tuple[str, ...] = ()
 
     def __call__(self, key: str, value: Any) -> None:
         if not isinstance(value, Mapping):
@@ -75,3 +76,10 @@ class Section:
             self.checks[name](prefix + name, item)
         if missing := [prefix + name for name in self.required if name not in value]:
             raise ValueError(f"{quoted(missing)} must be given.")
+        if len(both := [prefix + name for name in self.either if name in value]) > 1:
+            raise ValueError(f"give only one of {quoted(both)}.")
+
+
+def listening(**checks: Check) -> Section:
+    """The keys of a scheduler or worker. With neither of ours, Dask guesses its own address."""
+    return Section({"host": word, "interface": word, **checks}, either=("host", "interface"))

@@ -2,11 +2,24 @@
 
 from __future__ import annotations
 
+import os
 from contextlib import ExitStack
 from typing import Any
 
+import dask
+
 from daskprep.clusters.base import LOOPBACK, Launcher
-from daskprep.clusters.settings import Section, count, list_of, matching, memory, switch, word
+from daskprep.clusters.settings import (
+    Section,
+    count,
+    list_of,
+    listening,
+    matching,
+    memory,
+    port,
+    switch,
+    word,
+)
 from daskprep.support.wording import counted
 
 
@@ -27,13 +40,15 @@ class Slurm(Launcher):
             "python": word,
             "modules": list_of(word),
             "job_extra_directives": list_of(matching(r"-.+", "one sbatch option")),
+            "scheduler_options": listening(port=port),
             "tls": switch,
         },
         required=("cores", "memory"),
     )
 
     def _job_options(self) -> dict[str, Any]:
-        options = {k: v for k, v in self.settings.items() if k not in ("jobs", "tls")}
+        ours = ("jobs", "scheduler_options", "tls")
+        options = {key: value for key, value in self.settings.items() if key not in ours}
         if "modules" in options:
             options["job_script_prologue"] = [f"module load {m}" for m in options.pop("modules")]
         return options
@@ -50,10 +65,27 @@ class Slurm(Launcher):
         return f"It would submit {jobs} like this:\n\n{job.job_script()}"
 
     def start(self, stack: ExitStack) -> Any:
-        cluster = self.library("dask_jobqueue").SLURMCluster(
-            # Without TLS, any user of the machine could run code on the workers.
-            security=self.settings.get("tls", True) or None,
-            scheduler_options={"dashboard_address": f"{LOOPBACK}:0"},
-            **self._job_options(),
-        )
-        return self.connect(stack, cluster, jobs=self.settings.get("jobs", 1))
+        from daskprep.clusters.slurm_jobs import Job, Jobs
+
+        scheduler = self.settings.get("scheduler_options", {})
+        shared = dask.config.get("jobqueue.slurm.shared-temp-directory", None) or os.getcwd()
+        try:
+            cluster = self.library("dask_jobqueue").SLURMCluster(
+                job_cls=Job,
+                # Without TLS, any user of the machine could run code on the workers.
+                security=self.settings.get("tls", True) or None,
+                shared_temp_directory=shared,
+                scheduler_options={**scheduler, "dashboard_address": f"{LOOPBACK}:0"},
+                **self._job_options(),
+            )
+        except RuntimeError as error:
+            raise ConnectionError(
+                f"The scheduler failed to start on this machine: {error.__cause__ or error}. "
+                "Check interface and scheduler_options."
+            ) from None
+        stack.enter_context(cluster)
+        client = stack.enter_context(cluster.get_client())
+        jobs = Jobs(cluster, client, self.settings.get("jobs", 1))
+        jobs.wait_for_worker()
+        stack.enter_context(jobs.watched())
+        return client

@@ -1,12 +1,13 @@
-"""Machines reached by SSH, through ``distributed.SSHCluster``."""
+"""Machines reached by SSH."""
 
 from __future__ import annotations
 
+import sys
 from contextlib import ExitStack
 from typing import Any
 
 from daskprep.clusters.base import LOOPBACK, Launcher
-from daskprep.clusters.settings import Section, count, list_of, memory, port, text, word
+from daskprep.clusters.settings import Section, count, list_of, listening, memory, port, text, word
 from daskprep.support.wording import listed
 
 
@@ -19,15 +20,10 @@ class SSH(Launcher):
             "connect_options": Section(
                 {"username": word, "port": port, "client_keys": list_of(text), "known_hosts": text}
             ),
-            "worker_options": Section(
-                {
-                    "n_workers": count,
-                    "nthreads": count,
-                    "memory_limit": memory,
-                    "local_directory": word,
-                }
+            "worker_options": listening(
+                n_workers=count, nthreads=count, memory_limit=memory, local_directory=word
             ),
-            "scheduler_options": Section({"port": port}),
+            "scheduler_options": listening(port=port),
         },
         required=("hosts",),
     )
@@ -38,16 +34,32 @@ class SSH(Launcher):
         return f"It would start a scheduler on {scheduler}, and workers on {listed(workers)}."
 
     def start(self, stack: ExitStack) -> Any:
-        from distributed import SSHCluster
+        from distributed import SpecCluster
+
+        from daskprep.clusters.ssh_process import SSHProcess
 
         login = dict(self.settings.get("connect_options", {}))
         if "client_keys" in login:
             login["client_keys"] = [self.path(key) for key in login["client_keys"]]
         if "known_hosts" in login:
             login["known_hosts"] = self.path(login["known_hosts"])
-        scheduler = self.settings.get("scheduler_options", {})
-        options: dict[str, Any] = self.settings | {
-            "connect_options": login,
-            "scheduler_options": {**scheduler, "dashboard_address": f"{LOOPBACK}:0"},
-        }
-        return self.connect(stack, SSHCluster(**options))
+        python = self.settings.get("remote_python", sys.executable)
+
+        def process(
+            host: str, server: str, /, n_workers: int = 1, **options: Any
+        ) -> dict[str, Any]:
+            where = {"host": host, "login": login, "python": python}
+            what = {"server": server, "options": options, "copies": n_workers}
+            return {"cls": SSHProcess, "options": where | what}
+
+        head, *nodes = self.settings["hosts"]
+        options = self.settings.get("scheduler_options", {})
+        scheduler = process(head, "Scheduler", dashboard_address=f"{LOOPBACK}:0", **options)
+        options = self.settings.get("worker_options", {})
+        workers = {i: process(node, "Nanny", **options) for i, node in enumerate(nodes)}
+        try:
+            cluster = SpecCluster(workers, scheduler, name="SSHCluster")
+        except RuntimeError as error:
+            # Dask wraps the scheduler's failure, though not a worker's.
+            raise error.__cause__ or error from None
+        return self.connect(stack, cluster)

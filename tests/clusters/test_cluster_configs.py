@@ -4,9 +4,11 @@ import re
 import socket
 import subprocess
 import sys
+from importlib.metadata import entry_points
 from pathlib import Path
 from unittest.mock import MagicMock
 
+import dask
 import pytest
 import yaml
 from click.testing import CliRunner
@@ -66,22 +68,34 @@ def test_kubernetes_shows_its_resource():
     assert worker["spec"]["containers"][0]["resources"]["limits"]["memory"] == "4Gi"
 
 
-@pytest.mark.parametrize(
-    ("name", "target", "expected"),
-    [
-        ("ssh", "distributed.SSHCluster", {"remote_python": "/opt/daskprep/bin/python"}),
-        ("slurm", "dask_jobqueue.SLURMCluster", {"cores": 8, "security": True}),
-        ("kubernetes", "dask_kubernetes.operator.KubeCluster", {"n_workers": 8}),
-        ("gateway", "dask_gateway.GatewayCluster", {"auth": "jupyterhub", "worker_cores": 2}),
-    ],
-)
-def test_remote_kinds_hand_their_settings_to_their_library(name, target, expected, monkeypatch):
+@pytest.mark.parametrize("role", ["scheduler", "worker"])
+def test_kubernetes_pods_run_commands_that_the_installed_packages_have(role):
+    _, text = check_config(CONFIGS / "kubernetes.yaml")
+    [pod] = yaml.safe_load(text.partition("\n\n")[2])["spec"][role]["spec"]["containers"]
+    script, command, *arguments = pod["args"]
+    assert script in entry_points(group="console_scripts").names
+    [found] = entry_points(group="dask_cli", name=command)
+    assert command == role
+    # Parsed, not run. Unknown options are let through, as they may be a preload script's.
+    assert not found.load().make_context(command, arguments).params["preload_argv"]
+
+
+def test_kubernetes_submits_the_mended_resource_with_dasks_own_settings(monkeypatch):
     made = MagicMock()
-    monkeypatch.setattr(target, made)
+    monkeypatch.setattr("dask_kubernetes.operator.KubeCluster", made)
     monkeypatch.setattr("daskprep.clusters.config.check_workers", MagicMock())
-    with dp.cluster(CONFIGS / f"{name}.yaml"):
-        assert expected.items() <= made.call_args.kwargs.items()
+    settings = {"env": {"TOKEN": "s3cret"}, "scheduler-service-type": "NodePort"}
+    with dask.config.set({f"kubernetes.{key}": value for key, value in settings.items()}):
+        assert "s3cret" not in check(CONFIGS / "kubernetes.yaml").output
+        with dp.cluster(CONFIGS / "kubernetes.yaml"):
+            given = made.call_args.kwargs
     made.return_value.__exit__.assert_called_once()
+    assert given["namespace"] == "default"
+    scheduler = given["custom_cluster_spec"]["spec"]["scheduler"]
+    assert scheduler["service"]["type"] == "NodePort"
+    [pod] = scheduler["spec"]["containers"]
+    assert pod["args"][:2] == ["dask", "scheduler"]
+    assert pod["env"] == [{"name": "TOKEN", "value": "s3cret"}]
 
 
 @pytest.mark.parametrize(
@@ -95,6 +109,7 @@ def test_remote_kinds_hand_their_settings_to_their_library(name, target, expecte
         (example("local", host="0.0.0.0"), "no key 'host'"),
         (example("ssh", worker_options={"nthread": 2}), "'worker_options.nthread'. Did you mean"),
         (example("ssh", hosts=["alone"]), "list of 2 or more"),
+        (example("ssh", scheduler_options={"host": "a", "interface": "lo"}), "only one of"),
         (example("slurm", walltime=5400), "a time in quotes"),
         (example("slurm", processes=9), "more than cores"),
         ({"kind": "slurm", "cores": 2}, "'memory' must be given"),
@@ -189,16 +204,3 @@ def test_loading_the_command_line_loads_no_cluster_library():
     code = "import sys, daskprep.cli; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not libraries.intersection(loaded)
-
-
-@pytest.mark.parametrize(
-    ("name", "target"),
-    [("slurm", "dask_jobqueue.SLURMCluster"), ("gateway", "dask_gateway.GatewayCluster")],
-)
-def test_a_cluster_that_cannot_get_its_workers_is_shut_down(name, target, monkeypatch):
-    made = MagicMock()
-    made.return_value.scale.side_effect = ConnectionError
-    monkeypatch.setattr(target, made)
-    with pytest.raises(ConnectionError), dp.cluster(CONFIGS / f"{name}.yaml"):
-        pass
-    made.return_value.__exit__.assert_called_once()
