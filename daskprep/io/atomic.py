@@ -26,7 +26,9 @@ from typing import IO, Any
 import psutil
 import pyarrow as pa
 
-from daskprep.io.paths import INCOMPLETE, Path, StorageOptions, is_local, locate
+from daskprep.io.files import Path, StorageOptions, locate
+from daskprep.io.outputs import INCOMPLETE
+from daskprep.io.stores import is_local
 from daskprep.support.wording import plain
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2

@@ -31,6 +31,8 @@ def to_arrow(column: Column, label: Label) -> Any:
 
 
 def as_text(cells: Iterable[Any]) -> pa.Array:
+    # NumPy would shorten a long array to its ends.
+    cells = (cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in cells)
     return pa.array([None if pd.isna(x) is True else str(x) for x in cells], pa.large_string())
 
 

@@ -17,8 +17,10 @@ import pandas as pd
 
 from daskprep.engine.source import frame_graph
 from daskprep.io.atomic import Target, real_path
+from daskprep.io.files import PARQUET_SUFFIXES, suffix
+from daskprep.io.outputs import INCOMPLETE
 from daskprep.io.parquet.reader import ParquetReader
-from daskprep.io.paths import INCOMPLETE, PARQUET_SUFFIXES, is_local, suffix
+from daskprep.io.stores import is_local
 from daskprep.support.wording import quoted
 
 # The files that daskprep, Dask, Arrow and Spark leave in a Parquet folder.

@@ -6,150 +6,218 @@ import glob
 import os
 import posixpath
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from itertools import takewhile
 from pathlib import PurePath
-from typing import Any, NamedTuple, TypeAlias
-from urllib.parse import unquote
+from typing import Any
 
-import fsspec
-from fsspec.implementations.local import LocalFileSystem
-from fsspec.utils import infer_compression
+from fsspec.utils import glob_translate
 
-from daskprep.support.wording import plain
+from daskprep.io.files import (
+    CSV_SUFFIXES,
+    PARQUET_SUFFIXES,
+    File,
+    Listing,
+    Path,
+    StorageOptions,
+    compression,
+    describe,
+    keys_of,
+    locate,
+    suffix,
+)
+from daskprep.io.formats import by_name, tables_among
+from daskprep.io.lakes import lake_above, lake_among
+from daskprep.io.outputs import INCOMPLETE, is_counted, unfinished
+from daskprep.io.stores import Details, details_of, is_local, is_object_store, reaching, shown
+from daskprep.support.wording import listed, warn
 
-Path: TypeAlias = str | os.PathLike[str]
-StorageOptions: TypeAlias = Mapping[str, Any] | None
-
-PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
-CSV_SUFFIXES = (".csv", ".tsv", ".tab")
-# Marks a folder that is being filled on a store that cannot rename one.
-INCOMPLETE = "_incomplete"
-_HIVE_GAP = "__HIVE_DEFAULT_PARTITION__"
-
-
-class File(NamedTuple):
-    path: str
-    size: int
-    version: str
-    """Changes when the file does."""
-    keys: tuple[tuple[str, str | None], ...] = ()
-    """From the ``name=value`` folders above it."""
-
-    def __str__(self) -> str:
-        return plain(self.path)
-
-
-@dataclass(frozen=True)
-class Listing:
-    filesystem: fsspec.AbstractFileSystem
-    files: list[File]
-    folders: tuple[str, ...] = ()
-    """Those that were asked for whole."""
-
-
-def is_local(filesystem: fsspec.AbstractFileSystem) -> bool:
-    return isinstance(filesystem, LocalFileSystem)
-
-
-def locate(path: Path, storage_options: StorageOptions = None) -> tuple[Any, str]:
-    """The file system and an absolute path, which means the same on every worker."""
-    if not os.fspath(path):
-        raise ValueError("The path is empty. Name a file or a folder.")
-    return fsspec.url_to_fs(os.fspath(path), **(storage_options or {}))
-
-
-def compression(path: str) -> str | None:
-    return infer_compression(path.lower())
-
-
-def suffix(path: str) -> str:
-    """In lower case, and without that of a compressor: ``.csv`` for ``A.CSV.gz``."""
-    stem, ending = posixpath.splitext(path.lower())
-    return posixpath.splitext(stem)[1] if compression(path) else ending
+__all__ = [
+    "CSV_SUFFIXES",
+    "INCOMPLETE",
+    "PARQUET_SUFFIXES",
+    "File",
+    "Listing",
+    "Path",
+    "StorageOptions",
+    "compression",
+    "describe",
+    "list_files",
+    "locate",
+    "suffix",
+]
 
 
 def list_files(paths: Path | Iterable[Path], storage_options: StorageOptions) -> Listing:
     """Each path's files in natural order, ``p2`` before ``p10``; the paths in the order given."""
+    is_one = isinstance(paths, str | os.PathLike)
     paths = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
         raise ValueError("Expected a path, a glob or a URL, or a list of one or more of them.")
     listings = [_list_one(path, storage_options) for path in paths]
-    if any(listing.filesystem != listings[0].filesystem for listing in listings):
+    filesystem = listings[0].filesystem
+    if any(listing.filesystem != filesystem for listing in listings):
         raise ValueError("These paths are on different file systems. Read them separately.")
     files = [file for listing in listings for file in listing.files]
     folders = tuple(folder for listing in listings for folder in listing.folders)
-    return Listing(listings[0].filesystem, files, folders)
+    return Listing(filesystem, files if is_one else _with_keys(filesystem, files), folders)
+
+
+def _with_keys(filesystem: Any, files: list[File]) -> list[File]:
+    """A list has no root, so the ``name=value`` folders right above its files are candidates."""
+    above = [takewhile(lambda name: "=" in name, f.path.split("/")[-2::-1]) for f in files]
+    keys = [keys_of(folders)[::-1] for folders in above]
+    if not any(keys):
+        return files
+    lake = lake_above(filesystem, [file.path for file in files[:1]])
+    if lake:
+        # Iceberg's folders only repeat, or hash, what the files hold.
+        are_columns = lake.kind != "Iceberg"
+    else:
+        are_columns = len(set(keys)) > 1 and len({tuple(dict(own)) for own in keys}) == 1
+    if not are_columns:
+        return files
+    return [f._replace(keys=max(own, f.keys, key=len)) for f, own in zip(files, keys, strict=True)]
 
 
 def _list_one(given: Path, storage_options: StorageOptions) -> Listing:
     filesystem, path = locate(given, storage_options)
     filesystem.invalidate_cache()
+    is_web = "://" in path
+    is_pattern = glob.has_magic(path.partition("?")[0] if is_web else path)
     # A name such as "sales [2024].csv" is a name before it is a pattern.
-    if filesystem.isfile(path):
-        return Listing(filesystem, [describe(path, filesystem.info(path))])
-    if filesystem.isdir(path):
-        files = _data_files(filesystem, path, path)
-        if not files:
-            raise FileNotFoundError(f"The folder {plain(given)} holds no Parquet or CSV files.")
-        return Listing(filesystem, _in_natural_order(files), (path,))
-    if not glob.has_magic(path):
-        raise FileNotFoundError(f"There is no file or folder at {plain(given)}.")
-    root = posixpath.dirname(re.split(r"[*?[]", path)[0])
-    _check_complete(root, filesystem.exists(posixpath.join(root, INCOMPLETE)))
-    matches = filesystem.glob(path, detail=True)
-    wants_hidden = _is_hidden(path, root)
+    try:
+        details = details_of(filesystem, path)
+    except PermissionError:
+        # A role that is limited to "out/*" may not ask about "out".
+        if not (is_object_store(filesystem) and (is_pattern or _entries(filesystem, path))):
+            raise
+        details = None if is_pattern else {"type": "directory"}
+    if details is None and is_pattern:
+        return Listing(filesystem, _matches(filesystem, path, given))
+    if details is None:
+        raise FileNotFoundError(f"There is no file or folder at {shown(given)}.")
+    if details["type"] != "directory":
+        return Listing(filesystem, [describe(path, details)])
+    if not (files := _data_files(filesystem, path, path)):
+        raise FileNotFoundError(f"The folder {shown(given)} holds no Parquet or CSV files.")
+    if lake := lake_above(filesystem, [os.path.realpath(path) if is_local(filesystem) else path]):
+        raise lake.refusal()
+    return Listing(filesystem, _in_natural_order(files), (path,))
+
+
+def _matches(filesystem: Any, pattern: str, given: Path) -> list[File]:
+    root = posixpath.dirname(re.split(r"[*?[]", pattern)[0])
+    with reaching(pattern):
+        matches = _glob(filesystem, root, pattern)
+    wants_hidden = _is_hidden(pattern, root)
+    matches = {m: x for m, x in matches.items() if wants_hidden or not _is_hidden(m, root)}
+    if lake := lake_above(filesystem, matches):
+        raise lake.refusal()
+    # A pattern may match only some of an output's parts, so their folder is asked.
+    folders = {posixpath.dirname(match) for match in matches if is_counted(match)}
+    with reaching(pattern):
+        beside = [path for folder in folders for path in filesystem.ls(folder, detail=False)]
+    marker = posixpath.join(root, INCOMPLETE)
+    left_out = unfinished([*beside, *([marker] if filesystem.isfile(marker) else [])])
     found: dict[str, File] = {}
     for match, details in matches.items():
-        if wants_hidden or not _is_hidden(match, root):
-            if details["type"] == "directory":
-                found |= {file.path: file for file in _data_files(filesystem, match, root)}
-            else:
-                found[match] = describe(match, _followed(filesystem, details), root)
+        details = _followed(filesystem, details)
+        if details["type"] == "directory":
+            found |= {file.path: file for file in _data_files(filesystem, match, root)}
+        elif match not in left_out and not match.endswith("/"):
+            found[match] = describe(match, details, root)
     if not found:
-        raise FileNotFoundError(f"No file matches {plain(given)}.")
-    return Listing(filesystem, _in_natural_order(found.values()))
+        raise FileNotFoundError(f"No file matches {shown(given)}.")
+    return _in_natural_order(found.values())
+
+
+def _glob(filesystem: Any, folder: str, pattern: str) -> dict[str, Details]:
+    """fsspec's ``glob`` takes a folder that it fails to list for an empty one."""
+    if "://" in pattern:
+        return filesystem.glob(pattern, detail=True)
+    step, _, rest = pattern.removeprefix(folder).lstrip("/").partition("/")
+    if step == "**":
+        wanted = re.compile(glob_translate(f"**/{rest}" if rest else "**"))
+        entries = _entries(filesystem, folder)
+        return {p: x for p, x in entries.items() if wanted.match(p[len(folder) :].lstrip("/"))}
+    try:
+        inside = {x["name"].rstrip("/"): x for x in filesystem.ls(folder, detail=True)}
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    found: dict[str, Details] = {}
+    for path, details in inside.items():
+        if path == folder or not fnmatchcase(posixpath.basename(path), step):
+            continue
+        if not rest:
+            found[path] = details
+        elif details["type"] == "directory" or details.get("islink"):
+            found |= _glob(filesystem, path, f"{path}/{rest}")
+    return found
+
+
+def _entries(filesystem: Any, folder: str) -> dict[str, Details]:
+    """Everything below a folder."""
+    with reaching(folder):
+        entries = filesystem.find(folder, withdirs=True, detail=True)
+    for path, details in entries.items() if is_local(filesystem) else ():
+        # find passes over what it may not list.
+        is_closed = details["type"] == "directory" and not os.access(path, os.R_OK | os.X_OK)
+        if is_closed and not _is_hidden(path, folder):
+            raise PermissionError(f"Cannot list {shown(path)}. Get access to it, or use a glob.")
+    return entries
 
 
 def _data_files(filesystem: Any, folder: str, root: str) -> list[File]:
-    """The tables below a folder. Spark and Hive leave theirs without a suffix."""
-    entries = filesystem.find(folder, detail=True)
-    _check_complete(folder, posixpath.join(folder, INCOMPLETE) in entries)
-    visible = [path for path in entries if not _is_hidden(path, folder)]
-    tables = [path for path in visible if suffix(path) in PARQUET_SUFFIXES + CSV_SUFFIXES]
-    tables = tables or [path for path in visible if not suffix(path)]
+    """The tables below a folder."""
+    entries = _entries(filesystem, folder)
+    lake = lake_among(entries)
+    if lake and not _is_hidden(lake.root, folder):
+        raise lake.refusal()
+    hidden = {path for path in entries if _is_hidden(path, folder)}
+    _remark_on([path for path in entries if path in hidden and by_name(path)], folder)
+    markers = [path for path in hidden if path == posixpath.join(folder, INCOMPLETE)]
+    visible = [
+        path
+        for path, details in entries.items()
+        if path not in hidden and details["type"] != "directory" and not path.endswith("/")
+    ]
+    left_out = unfinished([*visible, *markers])
     # find does not follow a link to a folder.
     linked = [path for path in visible if entries[path].get("islink") and os.path.isdir(path)]
+    left_out.update(linked)
     files = [
-        describe(p, _followed(filesystem, entries[p]), root) for p in tables if p not in linked
+        describe(p, _followed(filesystem, entries[p]), root) for p in visible if p not in left_out
     ]
+    files = tables_among(filesystem, files)
     for link in linked:
         if os.path.realpath(link) in map(os.path.realpath, PurePath(link).parents):
-            raise ValueError(f"{plain(link)} is a link to a folder above it. Remove it.")
+            raise ValueError(f"{shown(link)} is a link to a folder above it. Remove it.")
+        if lake := lake_above(filesystem, [os.path.realpath(link)]):
+            raise lake.refusal()
         files += _data_files(filesystem, link, root)
     return files
 
 
-def _followed(filesystem: Any, details: Mapping[str, Any]) -> Mapping[str, Any]:
+def _remark_on(hidden: list[str], folder: str) -> None:
+    """Names with a dot, and Hadoop's ``_temporary``, are programs' own."""
+    names = [path.removeprefix(folder) for path in hidden]
+    if names := [name[1:] for name in names if not re.search(r"/(\.|_temporary/)", name)]:
+        warn(
+            f"In {shown(folder)}, names that start with _ are hidden, so these are not read: "
+            f"{listed(names)}. To read them too, pass them in a list with the folder."
+        )
+
+
+def _followed(filesystem: Any, details: Details) -> Details:
     """A listing gives a link's own times, which stay as they are when its file changes."""
     return filesystem.info(details["name"]) if details.get("islink") else details
-
-
-def _check_complete(folder: str, is_marked: bool) -> None:
-    if is_marked:
-        raise ValueError(f"The folder {plain(folder)} was not written to the end. Write it again.")
 
 
 def _is_hidden(path: str, root: str) -> bool:
     names = path.removeprefix(root).split("/")
     return any(name.startswith(".") or (name.startswith("_") and "=" not in name) for name in names)
-
-
-def describe(path: str, details: Mapping[str, Any], root: str | None = None) -> File:
-    folders = [] if root is None else path.removeprefix(root).split("/")[:-1]
-    pairs = [map(unquote, folder.split("=", 1)) for folder in folders if "=" in folder]
-    keys = tuple((name, None if value == _HIVE_GAP else value) for name, value in pairs)
-    return File(path, details["size"], str(details), keys)
 
 
 def _in_natural_order(files: Iterable[File]) -> list[File]:

@@ -17,6 +17,7 @@ from daskprep.engine.source import Data
 from daskprep.io.atomic import NEW, Target, publish, staged
 from daskprep.io.csv.writer import CsvWriter
 from daskprep.io.encoding import names_of
+from daskprep.io.formats import check_writable
 from daskprep.io.guards import check_folder, check_not_input
 from daskprep.io.parquet.writer import PartWriter
 from daskprep.io.paths import CSV_SUFFIXES, Path, StorageOptions, suffix
@@ -59,6 +60,7 @@ def write(
     """
     frame = _as_frame(data)
     names_of(frame.columns.tolist())
+    check_writable(os.fspath(path))
     target = Target.at(path, overwrite, storage_options)
     if isinstance(frame, dd.DataFrame):
         check_not_input(frame, target)

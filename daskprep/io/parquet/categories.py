@@ -14,7 +14,8 @@ import pyarrow.parquet as pq
 
 from daskprep.io.fields import Field, cast
 from daskprep.io.parquet.extras import Extras
-from daskprep.io.parquet.footers import Footer, open_parquet
+from daskprep.io.parquet.footers import Footer
+from daskprep.io.parquet.opening import open_parquet
 from daskprep.support.wording import quoted
 
 MAX_LEVELS = 1_000_000
@@ -65,7 +66,7 @@ def _levels(
         return
     # pandas gives the whole list at once. From other writers it may grow to the end of a row group.
     is_pandas = all(name in footer.layout.hints for name in listed)
-    with open_parquet(filesystem, footer.file.path, stream=True) as parquet:
+    with open_parquet(filesystem, footer.file, stream=True) as parquet:
         for number, group in enumerate(footer.row_groups):
             if listed and group.n_rows:
                 last = next(parquet.iter_batches(1, [number], listed)) if is_pandas else None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
@@ -10,14 +11,16 @@ from typing import Any
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from dask.tokenize import tokenize
 
 from daskprep.engine.settings import dtypes_as_given
+from daskprep.io.files import Listing
 from daskprep.io.parquet import parts, unify
 from daskprep.io.parquet.extras import Extras
 from daskprep.io.parquet.footers import Footer, read_footers
 from daskprep.io.parquet.reader import FLOATS, ParquetReader
-from daskprep.io.paths import Listing
+from daskprep.io.parquet.tables import hint_of
 from daskprep.support.wording import quoted, suggestion
 from daskprep.table import Label, Labels
 from daskprep.table.frames import by_dtype
@@ -42,7 +45,9 @@ def read_parquet(
     index = _index_columns(footers)
     in_folders = [name for name, _ in footers[0].file.keys if name not in stored]
     hidden = {*index, *(unused if columns is None else ())}
-    names = _by_label(footers[0], [name for name in (*stored, *in_folders) if name not in hidden])
+    names, label_names = _by_label(
+        footers[0], [n for n in (*stored, *in_folders) if n not in hidden]
+    )
     check_columns([*(columns or ()), *dtype], names)
     dtypes = {names[label]: kind for label, kind in dtype.items()}
     names = names if columns is None else {label: names[label] for label in columns}
@@ -52,7 +57,7 @@ def read_parquet(
     fields = unify.folder_fields(footers, dtypes)
     fields |= unify.stored_fields(listing.filesystem, footers, [*wanted, *index], dtypes)
     fields = {name: field for name, field in fields.items() if field != FLOATS}
-    versions = hashlib.sha256(repr(listing.files).encode()).hexdigest()
+    versions = hashlib.sha256(repr(list(map(tuple, listing.files))).encode()).hexdigest()
     reader = ParquetReader(
         listing.filesystem,
         fields,
@@ -62,6 +67,8 @@ def read_parquet(
         tokenize(listing.filesystem, versions, dtypes, list(names)),
         sources,
         spelling,
+        label_names,
+        json.loads(footers[0].attrs or "{}"),
     )
     labels = parts.row_labels(footers, bool(index))
     partitions = parts.cut(footers, labels)
@@ -96,18 +103,37 @@ def _index_columns(footers: Sequence[Footer]) -> dict[str, Label]:
                 "Read the files separately."
             )
     hints = stored[names].layout.hints
-    return {n: None if _UNNAMED.fullmatch(n) else hints.get(n, {}).get("name", n) for n in names}
+    labels = {name: hints.get(name, {}).get("name", name) for name in names}
+    return {name: None if _UNNAMED.fullmatch(str(x)) else x for name, x in labels.items()}
 
 
 def _range_name(footers: Sequence[Footer]) -> Label:
     return None if parts.stored_range(footers[0]) is None else footers[0].index[0].get("name")
 
 
-def _by_label(footer: Footer, names: list[str]) -> dict[Label, str]:
-    labels = Extras.decode(footer.extras).labels
-    if str(footer.label_type).startswith("int"):
+def _by_label(footer: Footer, names: list[str]) -> tuple[dict[Label, str], tuple[Label, ...]]:
+    """Also the name of each level of the labels."""
+    labels, levels = Extras.decode(footer.extras).labels, footer.label_levels
+    kinds = [str(level.get("numpy_type")) for level in levels]
+    if len(kinds) == 1 and kinds[0].startswith("int"):
         labels = {name: int(name) for name in names if re.fullmatch(r"-?\d+", name)}
-    return {labels.get(name, name): name for name in names}
+    elif len(kinds) > 1 or (kinds and kinds[0].startswith(("uint", "float", "datetime"))):
+        labels = _parsed_labels(names, levels) or labels
+    by_label = {labels.get(name, name): name for name in names}
+    is_flat = not all(isinstance(label, tuple) for label in by_label)
+    level_names = tuple(level.get("name") for level in levels)
+    return by_label, () if is_flat and len(levels) > 1 else level_names
+
+
+def _parsed_labels(names: list[str], levels: list[dict[str, Any]]) -> dict[str, Label]:
+    """As pandas does it. Empty if that fails, as when a folder adds a column."""
+    hints = [hint_of(name, name, "object") for name in names]
+    pandas = {"index_columns": [], "column_indexes": levels, "columns": hints}
+    table = pa.table(dict.fromkeys(names, pa.nulls(0)), metadata={"pandas": json.dumps(pandas)})
+    try:
+        return dict(zip(names, table.to_pandas().columns.tolist(), strict=True))
+    except (ValueError, SyntaxError, TypeError):
+        return {}
 
 
 def _meta(reader: ParquetReader, names: dict[Label, str]) -> pd.DataFrame:
@@ -122,4 +148,4 @@ def _meta(reader: ParquetReader, names: dict[Label, str]) -> pd.DataFrame:
     ]
     meta = pd.concat([others, *frames], axis=1).reindex(columns=pd.Index(list(names)))
     meta.index = others.index
-    return meta
+    return reader.described(meta)

@@ -1,24 +1,20 @@
-"""What a Parquet file says of itself, and opening one."""
+"""What a Parquet file says of itself."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Set
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from daskprep.io.paths import File, Listing, is_local
-from daskprep.support.wording import plain
+from daskprep.io.files import File, Listing
+from daskprep.io.parquet.opening import open_parquet
+from daskprep.io.stores import is_local
 
-BUFFER_BYTES = 2**18
 _REMOTE_THREADS = 16
-_CODE_BYTES = 3
 
 
 class RowGroup(NamedTuple):
@@ -46,8 +42,9 @@ class Footer:
     """Integer and boolean columns that may have gaps."""
     index: list[Any]
     """pandas' record of the index: names of columns, or a range."""
-    label_type: str | None
-    """The dtype of pandas' column labels."""
+    label_levels: list[dict[str, Any]]
+    """pandas' record of the column labels."""
+    attrs: bytes | None
     extras: bytes | None
     """What ``write`` recorded."""
 
@@ -56,66 +53,7 @@ class Footer:
         return sum(group.n_rows for group in self.row_groups)
 
 
-EXTRAS_KEY = b"daskprep"
-
-
-@contextmanager
-def open_parquet(
-    filesystem: Any, path: str, stream: bool = False, coded: Set[str] = frozenset()
-) -> Iterator[pq.ParquetFile]:
-    """``stream`` holds little of the file at a time; mapped pages count as a worker's memory.
-
-    Those of the ``coded`` columns that the file stores as codes are read as Arrow dictionaries.
-    """
-    with naming_errors(path), _open(filesystem, path, mapped=not stream) as source:
-        opened = partial(
-            pq.ParquetFile,
-            source,
-            buffer_size=BUFFER_BYTES if stream else 0,
-            pre_buffer=not (stream or is_local(filesystem)),
-            # Nanoseconds, the default, silently wrap dates such as 9999-12-31.
-            coerce_int96_timestamp_unit="us",
-        )
-        parquet = opened()
-        if coded and (names := _stored_as_codes(parquet.metadata, coded)):
-            parquet = opened(metadata=parquet.metadata, read_dictionary=names)
-        yield parquet
-
-
-def _stored_as_codes(metadata: pq.FileMetaData, names: Set[str]) -> list[str]:
-    """Judged by the first row group. Arrow would have to hash text that is spelled out."""
-    chunks = map(metadata.row_group(0).column, range(metadata.num_columns))
-    return [
-        chunk.path_in_schema
-        for chunk in chunks
-        if chunk.path_in_schema in names
-        and chunk.has_dictionary_page
-        and chunk.total_uncompressed_size < _CODE_BYTES * chunk.num_values
-    ]
-
-
-def _open(filesystem: Any, path: str, mapped: bool) -> Any:
-    if not is_local(filesystem):
-        return filesystem.open(path)
-    return pa.memory_map(path) if mapped else pa.OSFile(path)
-
-
-@contextmanager
-def naming_errors(path: str) -> Iterator[None]:
-    try:
-        yield
-    except FileNotFoundError:
-        raise FileNotFoundError(
-            f"Cannot find {plain(path)}. If it has been removed, read the data again. "
-            "On a cluster, every worker must see this path; for CSV, pass a shared temp_dir."
-        ) from None
-    except (PermissionError, MemoryError):
-        raise
-    except (pa.ArrowException, OSError) as error:
-        raise ValueError(
-            f"Cannot read {plain(path)}: it is damaged, or is not Parquet ({plain(error)}). "
-            "Restore it, or leave it out."
-        ) from None
+EXTRAS_KEY, ATTRS_KEY = b"daskprep", b"PANDAS_ATTRS"
 
 
 def read_footers(listing: Listing) -> list[Footer]:
@@ -133,7 +71,7 @@ class _FooterReader:
         self._seen: list[tuple[pq.ParquetSchema, Any, Layout, dict[str, int]]] = []
 
     def __call__(self, file: File) -> Footer:
-        with open_parquet(self._filesystem, file.path) as parquet:
+        with open_parquet(self._filesystem, file) as parquet:
             metadata = parquet.metadata
             pairs = metadata.metadata or {}
             pandas = json.loads(pairs.get(b"pandas", "{}"))
@@ -141,14 +79,14 @@ class _FooterReader:
         groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
         # A column of few values is far smaller on disk than decoded.
         sizes = [max(g.total_byte_size, 8 * g.num_rows * metadata.num_columns) for g in groups]
-        levels = pandas.get("column_indexes", [])
         return Footer(
             file,
             layout,
             [RowGroup(group.num_rows, size) for group, size in zip(groups, sizes, strict=True)],
             frozenset(name for name, at in whole.items() if any(_has_gaps(g, at) for g in groups)),
             pandas.get("index_columns", []),
-            levels[0].get("numpy_type") if len(levels) == 1 else None,
+            pandas.get("column_indexes") or [],
+            pairs.get(ATTRS_KEY),
             pairs.get(EXTRAS_KEY),
         )
 

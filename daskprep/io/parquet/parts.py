@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+from daskprep.io.files import File
 from daskprep.io.parquet.footers import Footer
 
 PARTITION_BYTES = 96 * 2**20
@@ -19,9 +20,7 @@ JOINED_FILES = 64
 class Piece(NamedTuple):
     """Consecutive row groups of one file."""
 
-    path: str
-    file_rows: int
-    keys: tuple[tuple[str, str | None], ...]
+    file: File
     groups: range
     rows: range
     """Their labels, unless the file has an index column."""
@@ -33,7 +32,7 @@ class Part:
     pieces: tuple[Piece, ...]
 
     def __dask_tokenize__(self) -> str:
-        return repr(self.pieces)
+        return repr([(*piece.file, *piece[1:]) for piece in self.pieces])
 
 
 def stored_range(footer: Footer) -> range | None:
@@ -76,7 +75,7 @@ def _pieces(footer: Footer, labels: range) -> Iterator[Piece]:
     for run in _runs(sizes, PARTITION_BYTES, len(sizes)):
         if rows := labels[edges[run.start] : edges[run.stop]]:
             n_bytes = sum(sizes[run.start : run.stop])
-            yield Piece(footer.file.path, edges[-1], footer.file.keys, run, rows, n_bytes)
+            yield Piece(footer.file, run, rows, n_bytes)
 
 
 def _runs(sizes: Sequence[int], most_bytes: int, most_items: int) -> Iterator[range]:

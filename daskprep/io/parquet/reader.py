@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
@@ -11,10 +12,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from daskprep.io.fields import TEXT, Field, as_codes, columns_by_name
-from daskprep.io.parquet.footers import naming_errors, open_parquet
+from daskprep.io.fields import Field, as_codes, columns_by_name
+from daskprep.io.parquet.opening import changed, check_unchanged, naming_errors, open_parquet
 from daskprep.io.parquet.parts import PARTITION_BYTES, Part, Piece
-from daskprep.io.paths import is_local
+from daskprep.io.stores import is_local
 from daskprep.support.wording import plain
 from daskprep.table import Block, BlockReader, Column, Label, to_frame
 from daskprep.table.columns import concatenate
@@ -61,6 +62,8 @@ class ParquetReader(BlockReader):
     sources: tuple[str, ...]
     """Files and folders that the rows come from, other than those in the parts."""
     spelling: Mapping[str, Any] | None = None
+    label_names: tuple[Label, ...] = ()
+    attrs: Mapping[str, Any] | None = None
     coded_names: frozenset[str] = frozenset()
 
     def __dask_tokenize__(self) -> tuple[str, ...]:
@@ -68,19 +71,34 @@ class ParquetReader(BlockReader):
 
     def coded(self, labels: Iterable[Label]) -> ParquetReader:
         names = {self._name(label) for label in labels}
-        text = frozenset(name for name in names if self.fields.get(name, FLOATS).dtype == TEXT)
+        text = frozenset(
+            name
+            for name in names
+            if isinstance(self.fields.get(name, FLOATS).dtype, pd.StringDtype)
+        )
         return replace(self, coded_names=text) if text else self
 
     def _name(self, label: Label) -> str:
         return self.names.get(label, str(label))
 
-    def _open(self, piece: Piece) -> Any:
-        stream = piece.n_bytes > PARTITION_BYTES
-        return open_parquet(self.filesystem, piece.path, stream, self.coded_names)
+    @contextmanager
+    def _open(self, piece: Piece, stream: bool = False) -> Iterator[Any]:
+        stream = stream or piece.n_bytes > PARTITION_BYTES
+        with open_parquet(self.filesystem, piece.file, stream, self.coded_names) as parquet:
+            yield parquet
+        check_unchanged(self.filesystem, piece.file)
 
     def __call__(self, part: Part, columns: Sequence[Label]) -> pd.DataFrame:
         block = self._whole(part, columns)
-        return to_frame(block, source=block.select(()))
+        return self.described(to_frame(block, source=block.select(())))
+
+    def described(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """With what pandas recorded of the table as a whole."""
+        if any(name is not None for name in self.label_names) and len(frame.columns):
+            frame.columns.names = self.label_names
+        if self.attrs:
+            frame.attrs = self.attrs
+        return frame
 
     def most_rows(self, part: Part) -> int:
         return sum(len(piece.rows) for piece in part.pieces)
@@ -108,11 +126,11 @@ class ParquetReader(BlockReader):
 
         def read(label: Label) -> Column:
             name = self._stored(file, piece, [label])[0]
-            with naming_errors(piece.path):
+            with naming_errors(self.filesystem, piece.file):
                 table = file.read_row_groups(piece.groups, [name], use_threads=False)
             return self._column(name, [piece], [columns_by_name(table)])
 
-        with open_parquet(self.filesystem, piece.path, True, self.coded_names) as file:
+        with self._open(piece, True) as file:
             yield Block(_OnDemand(columns, read), len(piece.rows))
 
     def _whole(self, part: Part, columns: Sequence[Label]) -> Block:
@@ -125,8 +143,6 @@ class ParquetReader(BlockReader):
 
     def _stored(self, parquet: Any, piece: Piece, columns: Sequence[Label]) -> list[str]:
         """What to ask the file for. Arrow passes over names that it does not have."""
-        if parquet.metadata.num_rows != piece.file_rows:
-            raise _changed(piece)
         return [*(self._name(label) for label in columns), *self.index]
 
     def _block(
@@ -159,7 +175,7 @@ class ParquetReader(BlockReader):
                 decoded.append(field.decode(column))
             except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
                 raise ValueError(
-                    f"Cannot read column {name!r} of {plain(piece.path)} as {field.dtype}: "
+                    f"Cannot read column {name!r} of {piece.file} as {field.dtype}: "
                     f"{plain(error)}. Choose another, as in dtype={{{name!r}: 'str'}}."
                 ) from None
         if len(decoded) <= 1:
@@ -168,14 +184,10 @@ class ParquetReader(BlockReader):
 
     def _implied(self, name: str, piece: Piece) -> pa.ChunkedArray:
         """A column that the file's folder or its range of rows stands for."""
-        keys, rows = dict(piece.keys), piece.rows
+        keys, rows = dict(piece.file.keys), piece.rows
         if name in keys:
             value = pa.array([keys[name]], pa.string()).cast(self.fields.get(name, FLOATS)[0])
             return pa.chunked_array([pa.repeat(value[0], len(rows))])
         if name in self.index:
             return pa.chunked_array([np.arange(rows.start, rows.stop, rows.step)])
-        raise _changed(piece)
-
-
-def _changed(piece: Piece) -> ValueError:
-    return ValueError(f"{plain(piece.path)} has changed since it was opened. Read the data again.")
+        raise changed(piece.file)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import pyarrow as pa
 
 from daskprep.io.encoding import names_of, to_arrow
 from daskprep.io.parquet.extras import Extras, can_record
-from daskprep.io.parquet.footers import EXTRAS_KEY
+from daskprep.io.parquet.footers import ATTRS_KEY, EXTRAS_KEY
 from daskprep.table.columns import column_of, is_text
 
 
@@ -52,7 +53,10 @@ def to_table(frame: pd.DataFrame) -> pa.Table:
         "column_indexes": _label_levels(frame.columns),
         "columns": hints,
     }
-    return pa.table(arrays, metadata={b"pandas": json.dumps(pandas), EXTRAS_KEY: extras.encode()})
+    metadata = {b"pandas": json.dumps(pandas), EXTRAS_KEY: extras.encode()}
+    with suppress(TypeError, ValueError):  # attrs are only notes, and need not be JSON
+        metadata |= {ATTRS_KEY: json.dumps(frame.attrs)} if frame.attrs else {}
+    return pa.table(arrays, metadata=metadata)
 
 
 def hint_of(name: str, label: Any, numpy_type: str) -> dict[str, Any]:
@@ -82,9 +86,11 @@ def _label_levels(labels: pd.Index) -> list[dict[str, Any]]:
         return []
     sample = pd.DataFrame(columns=labels[:1].set_names(list(map(_plain_name, labels.names))))
     levels = pa.Schema.from_pandas(sample, preserve_index=True).pandas_metadata["column_indexes"]
-    restorable = ("int64", "float64", "datetime", "datetimetz", "datetime64")
+    restorable = ("int", "uint", "float", "datetime")
     as_text = {"pandas_type": "unicode", "numpy_type": "str", "metadata": None}
-    return [level if level["pandas_type"] in restorable else level | as_text for level in levels]
+    return [
+        level if level["numpy_type"].startswith(restorable) else level | as_text for level in levels
+    ]
 
 
 def _storable(array: Any) -> Any:

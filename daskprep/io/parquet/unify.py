@@ -7,12 +7,15 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from daskprep.io.fields import Field, default_field, plain_type, requested_field
 from daskprep.io.parquet.categories import categorical_fields
 from daskprep.io.parquet.footers import Footer, Layout
 from daskprep.support.wording import quoted
+from daskprep.table.columns import is_text
 
 _MASKED = re.compile(r"U?Int\d+|Float\d+|boolean")
 # Written any other way, such as 007, a folder's value is a name and not a number.
@@ -68,12 +71,34 @@ def stored_fields(
         hints = [layout.hints[name] for layout in layouts if name in layout.hints]
         was_masked = any(map(is_masked, hints))
         fields[name] = default(kind, was_masked or (nullable and not pa.types.is_floating(kind)))
+        # Dask gives all text that dtype, whatever it had.
+        is_dasks = "__null_dask_index__" in types[0] and is_text(kind)
+        if not is_dasks and (restored := _as_pandas_had_it(kinds, hints)) is not None:
+            fields[name] = restored
+            continue
         orders = [kind.ordered for kind in kinds if pa.types.is_dictionary(kind)] or [
             hint["metadata"]["ordered"] for hint in hints if hint["pandas_type"] == "categorical"
         ]
         if orders and not pa.types.is_null(kind):
             categorical[name] = (kind, all(orders))
     return fields | (categorical_fields(filesystem, footers, categorical) if categorical else {})
+
+
+def _as_pandas_had_it(kinds: list[pa.DataType], hints: list[dict[str, Any]]) -> Field | None:
+    """For the dtypes that the stored type does not imply, if every file has the same."""
+    names = {str(hint.get("numpy_type")) for hint in hints}
+    if len(names) != 1 or len(hints) != len(kinds) or len(set(kinds)) != 1:
+        return None
+    name, kind = names.pop(), kinds[0]
+    if name == "float16" and pa.types.is_float16(kind):
+        return Field(kind, np.dtype(name))
+    if name in ("string", "string[pyarrow]") and is_text(kind):
+        return Field(pa.large_string(), pd.StringDtype("pyarrow"))
+    # Steps take decimals and dictionaries only as numbers and categoricals.
+    is_converted = pa.types.is_decimal(kind) or pa.types.is_dictionary(kind)
+    if name.endswith("[pyarrow]") and not is_converted:
+        return Field(kind, pd.ArrowDtype(kind))
+    return None
 
 
 def is_masked(hint: Mapping[str, Any]) -> bool:

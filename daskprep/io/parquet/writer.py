@@ -13,12 +13,11 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from fsspec.implementations.local import LocalFileSystem
 
 from daskprep.io.atomic import NEW, Stage
 from daskprep.io.encoding import check_labels, names_of
 from daskprep.io.parquet.extras import Extras
-from daskprep.io.parquet.footers import EXTRAS_KEY, open_parquet
+from daskprep.io.parquet.footers import EXTRAS_KEY
 from daskprep.io.parquet.parts import PARTITION_BYTES
 from daskprep.io.parquet.tables import to_table
 from daskprep.io.parquet.widening import Stored, Types, common_types, fits, types_of, widened
@@ -107,7 +106,7 @@ def _run_on(indexes: list[list[Any]]) -> bool:
 
 def _consumed(path: str, changes: dict[bytes, bytes]) -> Iterator[pa.Table]:
     """A scratch file's row groups, each with the metadata that it would have alone."""
-    with open_parquet(LocalFileSystem(), path, stream=True) as file:
+    with pq.ParquetFile(path, pre_buffer=False, page_checksum_verification=True) as file:
         metadata, pandas = file.schema_arrow.metadata | changes, file.schema_arrow.pandas_metadata
         for number in range(file.num_row_groups):
             table = file.read_row_group(number, use_threads=False)
