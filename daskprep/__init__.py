@@ -28,6 +28,7 @@ from daskprep.estimators.splines import BSpline, NaturalSpline
 from daskprep.estimators.text import TextFeatures
 from daskprep.io import read, write
 from daskprep.reporting import report
+from daskprep.resampling.folds import create_folds
 from daskprep.resampling.partition import create_data_partition
 
 __version__ = version("daskprep")
@@ -51,6 +52,7 @@ __all__ = [
     "correlation",
     "covariance",
     "create_data_partition",
+    "create_folds",
     "find_correlation",
     "find_linear_combos",
     "lm",

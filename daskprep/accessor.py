@@ -15,7 +15,7 @@ from daskprep.engine.source import Data
 from daskprep.estimators.matrix import DummyVars, model_matrix
 from daskprep.estimators.preprocess.estimator import PreProcess
 from daskprep.estimators.regression import lm
-from daskprep.resampling import partition
+from daskprep.resampling import folds, partition
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -50,6 +50,7 @@ class PrepAccessor:
     find_linear_combos = _method(diagnostics.find_linear_combos)
 
     create_data_partition = _method(partition.create_data_partition)
+    create_folds = _method(folds.create_folds)
     report = _method(reporting.report)
 
     def find_correlation(

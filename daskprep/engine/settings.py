@@ -13,8 +13,8 @@ _lock = threading.RLock()
 
 
 @contextmanager
-def _setting(key: str) -> Iterator[None]:
-    with _lock, dask.config.set({key: False}):
+def _setting(key: str, value: object = False) -> Iterator[None]:
+    with _lock, dask.config.set({key: value}):
         yield
 
 
@@ -26,3 +26,8 @@ def dtypes_as_given() -> AbstractContextManager[None]:
 def stable_partitions() -> AbstractContextManager[None]:
     """Left alone, Dask merges Parquet files when few of their columns are read."""
     return _setting("optimization.tune.active")
+
+
+def repeatable_order() -> AbstractContextManager[None]:
+    """Left alone, Dask plans joins and sorts that give rows in their order of arrival."""
+    return _setting("dataframe.shuffle.method", "tasks")

@@ -7,12 +7,11 @@ position. Instead the partitions are fixed once, and each is tied to the choice 
 from __future__ import annotations
 
 from collections import UserDict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
-import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -22,56 +21,71 @@ from dask.task_spec import Task, TaskRef
 from daskprep.engine.dask_source import DaskSource, are_self_contained, task_blocks
 from daskprep.engine.execute import new_name
 from daskprep.engine.settings import dtypes_as_given, stable_partitions
-from daskprep.engine.source import Data, Graph, Source, blocks_of, frame_graph
-from daskprep.table import Block, BlockReader, Label, Mask, from_frame
+from daskprep.engine.source import Data, Graph, frame_graph
+from daskprep.stats.rows.assignment import Assignment
+from daskprep.table import Block, BlockReader, Label, from_frame
 
 
-class Choice(Protocol):
+def positions(cells: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """Of the rows taken, in order, when those of each cell are taken so many times."""
+    if times.max() <= 1:
+        return np.flatnonzero(times.astype(bool).take(cells))
+    return np.arange(len(cells)).repeat(times.take(cells))
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
     """Of the rows of one partition."""
 
-    @property
-    def column(self) -> Label:
-        """The one that it looks at."""
-        ...
+    assignment: Assignment
+    """Of one round."""
+    times: np.ndarray
 
-    def masks(self, blocks: Iterable[Block]) -> Iterator[tuple[Block, Mask]]: ...
-
-
-def repeatable_order() -> dask.config.set:
-    """While this holds, joins and sorts are planned so that rows come in the same order each time.
-
-    Dask's default shuffles, on disk and between workers, give rows in order of arrival.
-    """
-    return dask.config.set({"dataframe.shuffle.method": "tasks"})
+    def rows(self, blocks: Iterable[Block]) -> Iterator[tuple[Block, np.ndarray]]:
+        for block, [cells] in self.assignment.cells(blocks):
+            yield block, positions(cells, self.times)
 
 
-def divide(data: Data, source: Source, choices: Sequence[Choice]) -> tuple[Data, Data]:
-    """The chosen rows and the rest, of the kind given. ``choices`` has one for each partition."""
-    if not isinstance(source, DaskSource):
-        partitions = source.partitions({choices[0].column}).items
-        masks = [
-            mask
-            for c, p in zip(choices, partitions, strict=True)
-            for _, mask in c.masks(blocks_of(p))
-        ]
-        chosen, table = np.concatenate(masks), np.asarray(data) if source.is_array else data
-        return table.take(np.flatnonzero(chosen), 0), table.take(np.flatnonzero(~chosen), 0)
-    graph, keys = frame_graph(source.select({*source.labels, choices[0].column}))
-    if len(keys) != len(choices):
-        raise ValueError(
-            "The data's partitions depend on which columns are read, as they do after "
-            "repartition(partition_size=...). Split before that step, or persist its result."
-        )
-    tasks = [graph[key] for key in keys]
-    # The divisions that a frame declares still count the files that a filter will skip.
-    with stable_partitions():
-        divisions = source.frame.optimize().divisions
-    if are_self_contained(tasks):
-        side = partial(_from_tasks, source.meta, divisions, tasks, choices)
-    else:
-        side = partial(_from_graph, source.meta, divisions, graph, keys, choices)
-    train, test = side(True), side(False)
-    return (train.to_dask_array(), test.to_dask_array()) if source.is_array else (train, test)
+class Subsets:
+    """Makes lazy frames of a table's rows. The table is planned once, however many are made."""
+
+    def __init__(self, source: DaskSource, looked_at: Iterable[Label]) -> None:
+        self._source = source
+        self._graph, self._keys = frame_graph(source.select({*source.labels, *looked_at}))
+        self._meta = source.meta
+        if len(source.labels) < len(source.meta.columns):
+            self._meta = source.meta[list(source.labels)].set_axis(list(source.labels), axis=1)
+        # The divisions that a frame declares still count the files that a filter will skip.
+        with stable_partitions():
+            self._divisions = source.frame.optimize().divisions
+
+    def take(self, choices: Sequence[Choice]) -> Data:
+        """``choices`` has one for each partition."""
+        keys, divisions = self._keys, self._divisions
+        tasks = [self._graph[key] for key in keys]
+        if are_self_contained(tasks):
+            frame = self._from_tasks(tasks, choices, divisions)
+        else:
+            frame = self._from_keys(keys, choices, divisions)
+        return frame.to_dask_array() if self._source.is_array else frame
+
+    def _from_tasks(
+        self, tasks: list[Task], choices: Sequence[Choice], divisions: tuple[Any, ...]
+    ) -> dd.DataFrame:
+        parts = [_Part(*pair) for pair in zip(tasks, choices, strict=True)]
+        options = {"meta": self._meta, "divisions": divisions, "enforce_metadata": False}
+        with dtypes_as_given():
+            return dd.from_map(_Side(), parts, label="subset", **options)
+
+    def _from_keys(
+        self, keys: list[Any], choices: Sequence[Choice], divisions: tuple[Any, ...]
+    ) -> dd.DataFrame:
+        graph, name = dict(self._graph), new_name("subset")
+        kept = [(name, number) for number in range(len(keys))]
+        for new, old, choice in zip(kept, keys, choices, strict=True):
+            keep: Callable[..., Any] = partial(_keep, choice=choice, columns=self._meta.columns)
+            graph[new] = Task(new, keep, TaskRef(old))
+        return from_graph(graph, kept, self._meta, divisions)
 
 
 class _Unhashed:
@@ -79,6 +93,17 @@ class _Unhashed:
 
     def __dask_tokenize__(self) -> str:
         return vars(self).setdefault("_token", new_name("rows"))
+
+
+class _Layer(_Unhashed, UserDict[Any, Any]):
+    pass
+
+
+def from_graph(
+    graph: Graph, keys: list[Any], meta: pd.DataFrame, divisions: tuple[Any, ...]
+) -> dd.DataFrame:
+    """A frame that Dask cannot plan again."""
+    return dd.from_graph(_Layer(graph), meta, divisions, keys, "subset")
 
 
 @dataclass(eq=False)
@@ -91,19 +116,17 @@ class _Part(_Unhashed):
 class _Side(BlockReader):
     """Reads a partition and keeps some rows, in one task that needs no other."""
 
-    is_chosen: bool
-
     def __call__(self, part: _Part, columns: Sequence[Label]) -> pd.DataFrame:
-        return _keep(_projected(part, columns)(), part.choice, self.is_chosen, columns)
+        return _keep(_projected(part, columns)(), part.choice, columns)
 
     def blocks(self, part: _Part, columns: Sequence[Label]) -> Iterator[Block]:
-        for block, mask in part.choice.masks(task_blocks(_projected(part, columns))):
-            yield block.select(columns).take(np.flatnonzero(mask == self.is_chosen))
+        for block, rows in part.choice.rows(task_blocks(_projected(part, columns))):
+            yield block.select(columns).take(rows)
 
 
 def _projected(part: _Part, columns: Sequence[Label]) -> Task:
     """The part's task, reading only these columns and the choice's if its reader allows."""
-    task, wanted = part.task, list(dict.fromkeys([*columns, part.choice.column]))
+    task, wanted = part.task, list(dict.fromkeys([*columns, *part.choice.assignment.columns]))
     if isinstance(task.func, BlockReader):
         return Task(task.key, task.func, *task.args, **{**task.kwargs, "columns": wanted})
     if isinstance(task.func, DataFrameIOFunction):
@@ -111,49 +134,8 @@ def _projected(part: _Part, columns: Sequence[Label]) -> Task:
     return task
 
 
-def _keep(
-    frame: pd.DataFrame, choice: Choice, is_chosen: bool, columns: Sequence[Label]
-) -> pd.DataFrame:
-    [(_, mask)] = choice.masks([from_frame(frame[[choice.column]])])
-    kept = frame.loc[mask == is_chosen, columns]
+def _keep(frame: pd.DataFrame, choice: Choice, columns: Sequence[Label]) -> pd.DataFrame:
+    [(_, rows)] = choice.rows([from_frame(frame[list(choice.assignment.columns)])])
+    kept = frame[list(columns)].take(rows)
     # An outcome that was joined on has turned the labels into objects.
     return kept.set_axis(pd.Index(columns, name=frame.columns.name), axis=1)
-
-
-def _from_tasks(
-    meta: pd.DataFrame,
-    divisions: tuple[Any, ...],
-    tasks: list[Task],
-    choices: Sequence[Choice],
-    is_chosen: bool,
-) -> dd.DataFrame:
-    parts = [_Part(*pair) for pair in zip(tasks, choices, strict=True)]
-    with dtypes_as_given():
-        return dd.from_map(
-            _Side(is_chosen),
-            parts,
-            meta=meta,
-            divisions=divisions,
-            label="subset",
-            enforce_metadata=False,
-        )
-
-
-class _Layer(_Unhashed, UserDict[Any, Any]):
-    pass
-
-
-def _from_graph(
-    meta: pd.DataFrame,
-    divisions: tuple[Any, ...],
-    graph: Graph,
-    keys: list[Any],
-    choices: Sequence[Choice],
-    is_chosen: bool,
-) -> dd.DataFrame:
-    layer, name = _Layer(graph), new_name("subset")
-    kept = [(name, number) for number in range(len(keys))]
-    for new, old, choice in zip(kept, keys, choices, strict=True):
-        keep = partial(_keep, choice=choice, is_chosen=is_chosen, columns=meta.columns)
-        layer[new] = Task(new, keep, TaskRef(old))
-    return dd.from_graph(layer, meta, divisions, kept, "subset")

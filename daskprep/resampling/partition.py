@@ -2,34 +2,29 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from daskprep.core.execution import Execution
-from daskprep.engine.inputs import open_source
-from daskprep.engine.scan import Scanner
 from daskprep.engine.source import Data
-from daskprep.engine.subset import divide, repeatable_order
-from daskprep.stats.order.bins import QuantileBins, even_probs
-from daskprep.stats.order.quantiles import Quantiles
-from daskprep.stats.rows.draw import Draw
-from daskprep.stats.rows.strata import Strata, StratumCounts
+from daskprep.resampling.counting import Counter, seeds_of
+from daskprep.stats.rows.assignment import Assignment, Split
+from daskprep.stats.rows.draw import Tally
 from daskprep.support.limits import MAX_CLASSES
 from daskprep.support.options import check_number
 from daskprep.support.wording import quoted, warn
-from daskprep.table import Kind
-
-MAX_TIMES = 10_000
 
 
 def create_data_partition(
     data: Data,
-    y: Any,
+    y: Any = None,
     *,
     p: float = 0.5,
     groups: int = 5,
     times: int = 1,
+    group_by: Any = None,
     random_state: int = 0,
     allow_parallel: bool = True,
     foreach: bool = False,
@@ -48,9 +43,12 @@ def create_data_partition(
         The share for train. Each stratum rounds up, so 1 to 100 at 0.7 gives 72 rows.
     groups : int
         Cut a numeric outcome at this many even quantiles, the least and greatest included: as
-        in caret, 5 makes four strata, and a 0/1 outcome usually one. Make that boolean.
+        in caret, 5 makes four strata. With at most this many values, all whole, it is classes.
     times : int
         How many independent splits to draw, from the same scans.
+    group_by : label or list of labels
+        Keep rows with the same values here on one side. Shares are then as near ``p`` as whole
+        groups allow, and ``y`` may be left out.
     random_state : int
 
     Returns
@@ -67,41 +65,27 @@ def create_data_partition(
     """
     check_number("p", p, 0, 1)
     check_number("groups", groups, 1, MAX_CLASSES, whole=True)
-    check_number("times", times, 1, MAX_TIMES, whole=True)
-    check_number("random_state", random_state, 0, whole=True)
-    if y is None:
+    seeds = seeds_of(random_state, times)
+    if y is None and group_by is None:
         raise ValueError("create_data_partition needs y, the outcome to stratify by.")
-    with repeatable_order():
-        scanner = Scanner(open_source(data, y), Execution(allow_parallel, foreach))
-        strata = Strata((scanner.source.schema.outcome,), _bins(scanner, groups))
-        all_counted = list(scanner.gather(strata)[0].values())
-        whole = StratumCounts.merged(all_counted)
-        if not whole.counts.any():
-            raise ValueError("The data has no rows, so there is nothing to split.")
-        quotas = np.ceil(whole.counts * float(p))
+    counter = Counter("create_data_partition", data, y, Execution(allow_parallel, foreach))
+    assignments: Sequence[Assignment]
+    if group_by is None:
+        tally = counter.strata(groups)
+        quotas = np.ceil(tally.whole.counts * float(p))
         if p < 1:
-            _warn_of_untested(strata, whole, quotas)
-        pairs = [
-            divide(
-                data,
-                scanner.source,
-                list(Draw.by_partition(strata, all_counted, whole, quotas, seed)),
-            )
-            for seed in np.random.SeedSequence(random_state).spawn(times)
-        ]
+            _warn_of_untested(tally, quotas)
+        assignments = tally.quotas(quotas, seeds)
+    else:
+        assignments = counter.deal(group_by, groups, np.array([1 - p, p], float), seeds)
+    test, train = np.eye(2, dtype=np.int8)
+    pairs = list(counter.folds(assignments, [Split(i, train, test) for i in range(times)]))
     return pairs if times > 1 else pairs[0]
 
 
-def _bins(scanner: Scanner, groups: int) -> QuantileBins | None:
-    schema = scanner.source.schema
-    if schema.kind(schema.outcome) is not Kind.NUMBER:
-        return None
-    [found] = scanner.gather(Quantiles((schema.outcome,), even_probs(max(2, groups))))
-    return QuantileBins.of(found[schema.outcome].values)
-
-
-def _warn_of_untested(strata: Strata, whole: StratumCounts, quotas: np.ndarray) -> None:
-    untested = whole.strata[(quotas == whole.counts) & (quotas > 0)].dropna()
+def _warn_of_untested(tally: Tally, quotas: np.ndarray) -> None:
+    untested = tally.whole.strata[(quotas == tally.whole.counts) & (quotas > 0)].dropna()
     if len(untested):
-        which = f"class {quoted(untested)}" if strata.bins is None else "some strata of the outcome"
+        is_classes = tally.strata.bins is None
+        which = f"class {quoted(untested)}" if is_classes else "some strata of the outcome"
         warn(f"create_data_partition: every row of {which} goes to train, as there are so few.")

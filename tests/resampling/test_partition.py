@@ -2,6 +2,7 @@ import itertools
 import math
 import pickle
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import dask
 import dask.array as da
@@ -273,11 +274,80 @@ def test_a_filter_that_skips_whole_files_can_be_split(tmp_path):
     assert sorted([*train.compute().id, *test.compute().id]) == list(range(1, 90, 3))
 
 
-def test_partitions_that_depend_on_the_columns_are_refused_with_a_way_out(tmp_path):
+def test_partitions_cut_by_their_size_can_be_split(tmp_path):
     frame = table(20_000).assign(**{f"pad{i}": 1.5 for i in range(8)})
     dp.write(dd.from_pandas(frame, 8), tmp_path / "data")
     resized = dp.read(tmp_path / "data").repartition(partition_size="400kB")
-    with pytest.raises(ValueError, match="persist its result"):
-        dp.create_data_partition(resized, "kind")
-    train, test = dp.create_data_partition(resized.persist(), "kind")
-    assert len(train) + len(test) == len(frame)
+    assert split_rows(resized, "kind") == split_rows(frame, "kind")
+
+
+@pytest.mark.parametrize("read", [dd.read_parquet, dp.read])
+@pytest.mark.parametrize("sort", ["set_index", "sort_values"])
+@pytest.mark.parametrize("y_is_apart", [False, True])
+def test_a_sorted_table_that_was_computed_before_can_be_split(tmp_path, read, sort, y_is_apart):
+    frame = table(6000).assign(key=lambda f: (f["noise"] * 300).round())
+    dd.from_pandas(frame, 4).to_parquet(tmp_path, write_index=False)
+    data = getattr(read(tmp_path), sort)("key")
+    data.compute()
+    arguments = (data[["row", "size"]], data["kind"]) if y_is_apart else (data, "kind")
+    train, test = dp.create_data_partition(*arguments)
+    assert sorted(rows(train) + rows(test.compute())) == list(range(6000))
+    assert Counter(frame["kind"][rows(train)]) == dict(-(-frame["kind"].value_counts() // 2))
+    assert list(train.columns) == list(train.compute().columns) == list(arguments[0].columns)
+
+
+def test_splits_from_several_threads_leave_the_settings_alone():
+    before, seen = dask.config.get("dataframe.shuffle.method"), set()
+
+    def read(_):
+        seen.add(dask.config.get("dataframe.shuffle.method"))
+        return table()
+
+    data = dd.from_map(read, range(3), meta=table()[:0])
+    dp.create_data_partition(data.assign(one=1), "kind")
+    assert seen == {before}
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda i: dp.create_data_partition(data.assign(i=i), "kind"), range(12)))
+    assert dask.config.get("dataframe.shuffle.method") == before
+
+
+@pytest.mark.parametrize("dtype", ["int64", "float32", "Int8"])
+def test_a_few_whole_numbers_are_classes_found_in_one_scan(dtype):
+    frame = pd.DataFrame({"y": pd.array([1] * 10 + [0] * 990, dtype)})
+    for seed in range(10):
+        assert dp.create_data_partition(frame, "y", p=0.8, random_state=seed)[1]["y"].sum() == 2
+    watched = Watched(pd.concat([frame] * 20).sort_values("y"))
+    dp.create_data_partition(watched.frame, "y")
+    assert watched.scans == 1
+
+
+def test_a_seed_chooses_the_rows_that_it_chose_in_earlier_releases():
+    assert split_rows(table(24), "kind", random_state=3)[1] == [
+        0,
+        1,
+        2,
+        4,
+        5,
+        6,
+        11,
+        12,
+        13,
+        16,
+        22,
+        23,
+    ]
+    assert split_rows(table(24), "size", random_state=3)[1] == [
+        0,
+        5,
+        7,
+        9,
+        10,
+        12,
+        13,
+        15,
+        17,
+        18,
+        19,
+        22,
+    ]
+    assert sum(split_rows(table(50_000), "size", p=0.7)[1]) == 374322867

@@ -2,97 +2,86 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from daskprep.stats.hashing import Hashes
-from daskprep.stats.rows.permutation import permute
+from daskprep import kernels
+from daskprep.stats.rows.assignment import Assignment, check_unchanged
+from daskprep.stats.rows.checksum import Checksum
 from daskprep.stats.rows.strata import Strata, StratumCounts
-from daskprep.table import Block, Label, Mask
+from daskprep.table import Block, Labels
 
-TILE_ROWS = 2**15
+
+class Tally(NamedTuple):
+    """A table's strata, counted."""
+
+    strata: Strata
+    whole: StratumCounts
+    by_partition: Sequence[StratumCounts]
+    checked: Labels
+    checksums: Sequence[Checksum]
+
+    def folds(self, k: int, seeds: Sequence[np.random.SeedSequence]) -> list[Draw]:
+        """A cell for each fold. A stratum starts where the last stopped, so folds stay even."""
+        counts = self.whole.counts
+        return list(self._draws(counts.cumsum() - counts, counts, k, seeds))
+
+    def quotas(
+        self, quotas: np.ndarray, seeds: Sequence[np.random.SeedSequence], apart: bool = False
+    ) -> list[Draw]:
+        """Cell 1 for the rows drawn and 0 for the rest; or, ``apart``, two cells a stratum."""
+        return list(self._draws(np.arange(len(quotas)) * 2 * apart, quotas, 0, seeds))
+
+    def _draws(
+        self,
+        first_cells: np.ndarray,
+        quotas: np.ndarray,
+        n_folds: int,
+        seeds: Sequence[np.random.SeedSequence],
+    ) -> Iterator[Draw]:
+        names, sizes = self.whole
+        keys = np.array([seed.generate_state(len(names), np.uint64) for seed in seeds])
+        earlier = np.zeros_like(sizes)
+        table = np.column_stack([earlier, sizes, earlier, first_cells, quotas]).astype(np.int64)
+        for counted, checksum in zip(self.by_partition, self.checksums, strict=True):
+            here = names.get_indexer(counted.strata)
+            rounds = keys[:, here].view(np.int64)
+            yield Draw(self.checked, checksum, rounds, self.strata, counted, table[here], n_folds)
+            table[here, 0] += counted.counts
 
 
 @dataclass(frozen=True, eq=False)
-class Draw:
-    """Which of one partition's rows are drawn.
+class Draw(Assignment):
+    """Cells by a random rank within each stratum. A round is a key for each.
 
-    The rows of a stratum are numbered through the whole table, the numbers are permuted, and the
-    lowest win. So the count is exact, and no partition needs to hear from another.
+    The rows of a stratum are numbered through the whole table, and the numbers are permuted. So
+    counts are exact, and the same for any partitioning.
     """
 
     strata: Strata
     counted: StratumCounts
-    # The rest go by the strata counted.
-    earlier: np.ndarray
-    """Rows in earlier partitions."""
-    sizes: Hashes
-    quotas: Hashes
-    keys: Hashes
+    table: np.ndarray
+    """A row for each stratum counted; see ``kernels.draws``."""
+    n_folds: int
 
-    @classmethod
-    def by_partition(
-        cls,
-        strata: Strata,
-        all_counted: Sequence[StratumCounts],
-        whole: StratumCounts,
-        quotas: np.ndarray,
-        seed: np.random.SeedSequence,
-    ) -> Iterator[Draw]:
-        keys = seed.generate_state(len(whole.strata), np.uint64)
-        by_stratum = whole.counts.astype(np.uint64), quotas.astype(np.uint64), keys
-        earlier = np.zeros_like(whole.counts)
-        for counted in all_counted:
-            here = whole.strata.get_indexer(counted.strata)
-            yield cls(strata, counted, earlier[here], *(values[here] for values in by_stratum))
-            earlier[here] += counted.counts
+    def begin(self) -> Callable[[Block], np.ndarray]:
+        seen = np.zeros_like(self.counted.counts)
 
-    @property
-    def column(self) -> Label:
-        return self.strata.columns[0]
-
-    def masks(self, blocks: Iterable[Block]) -> Iterator[tuple[Block, Mask]]:
-        """Each block of the partition, and which of its rows are drawn."""
-        seen, parts = np.zeros_like(self.earlier), []
-        for block in blocks:
+        def assign(block: Block) -> np.ndarray:
             codes, counted = self.strata.classify(block)
             here = self.counted.strata.get_indexer(counted.strata)
-            self._check((here >= 0).all())
-            firsts = (self.earlier + seen)[here]
+            check_unchanged((here >= 0).all())
+            table = self.table[here]
+            table[:, kernels.draws.PLACE] += seen[here]
             seen[here] += counted.counts
-            self._check((seen <= self.counted.counts).all())
-            parts.append(counted)
-            yield block, self._mask(codes, counted.counts, here, firsts)
-        self._check((seen == self.counted.counts).all())
-        self._check(StratumCounts.merged(parts).checksum == self.counted.checksum)
+            check_unchanged((seen <= self.counted.counts).all())
+            cells = np.empty((len(self.rounds), block.n_rows), np.int64)
+            for keys, out in zip(self.rounds, cells, strict=True):
+                table[:, kernels.draws.KEY] = keys[here]
+                kernels.draws.assign(codes, table, self.n_folds, out)
+            return cells
 
-    def _mask(
-        self, codes: np.ndarray, counts: np.ndarray, here: np.ndarray, firsts: np.ndarray
-    ) -> Mask:
-        # NumPy sorts integers this narrow by radix.
-        order = np.argsort(codes.astype(np.min_scalar_type(len(counts))), kind="stable")
-        edges = np.r_[0, counts.cumsum()]
-        by_stratum = (
-            (firsts - edges[:-1]).view(np.uint64),
-            self.sizes[here],
-            self.quotas[here],
-            self.keys[here],
-        )
-        mask = np.empty(len(codes), bool)
-        for start in range(0, len(codes), TILE_ROWS):
-            stop = min(start + TILE_ROWS, len(codes))
-            runs = np.diff(edges.clip(start, stop))
-            shifts, sizes, quotas, keys = (values.repeat(runs) for values in by_stratum)
-            places = np.arange(start, stop, dtype=np.uint64) + shifts
-            mask[order[start:stop]] = permute(places, sizes, keys) < quotas
-        return mask
-
-    def _check(self, is_unchanged: bool | np.bool_) -> None:
-        if not is_unchanged:
-            raise ValueError(
-                "The data's rows have changed, in number, order or outcome, since "
-                "create_data_partition counted them, so train and test could overlap. Split again; "
-                "if the rows differ each time they are computed, write or persist them first."
-            )
+        return assign

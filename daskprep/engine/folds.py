@@ -1,0 +1,102 @@
+"""Pairs of train and test, as choices among the cells that a table's rows are put in."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any, overload
+
+import numpy as np
+
+from daskprep.engine.dask_source import DaskSource
+from daskprep.engine.source import Data, Source, blocks_of
+from daskprep.engine.subset import Choice, Subsets, positions
+from daskprep.stats.rows.assignment import Assignment, Split
+from daskprep.support.wording import counted
+
+
+class Folds(Sequence[tuple[Data, Data]]):
+    """A sequence of (train, test), each made when it is asked for; for Dask, lazy.
+
+    Folds of a table in memory are also a scikit-learn splitter: pass them as ``cv``.
+    """
+
+    def __init__(
+        self, source: Source, data: Data, assignments: Sequence[Assignment], splits: list[Split]
+    ) -> None:
+        """``source`` reads ``data``, in the partitions that ``assignments`` are for."""
+        self.source, self.data, self.assignments, self.splits = source, data, assignments, splits
+        self._last_round: tuple[int, np.ndarray] | None = None
+
+    def __len__(self) -> int:
+        return len(self.splits)
+
+    @overload
+    def __getitem__(self, index: int) -> tuple[Data, Data]: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> Folds: ...
+
+    def __getitem__(self, index: int | slice) -> tuple[Data, Data] | Folds:
+        if isinstance(index, slice):
+            return Folds(self.source, self.data, self.assignments, self.splits[index])
+        round, train, test = self.splits[index]
+        return self.take(round, train), self.take(round, test)
+
+    def __repr__(self) -> str:
+        return f"<Folds: {counted(len(self), 'split')} of {counted(self._n_rows, 'row')}>"
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Folds:
+        """scikit-learn copies ``cv`` with each estimator, which would copy the table."""
+        return self
+
+    def take(self, round: int, times: np.ndarray) -> Data:
+        """The rows of each cell of a round, so many times."""
+        if isinstance(self.source, DaskSource):
+            return self._subsets.take([Choice(a.only(round), times) for a in self.assignments])
+        table = np.asarray(self.data) if self.source.is_array else self.data
+        return table.take(positions(self._cells(round), times), 0)
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        return len(self)
+
+    def split(
+        self, X: Any = None, y: Any = None, groups: Any = None
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The positions of each fold's train and test rows."""
+        if isinstance(self.source, DaskSource):
+            raise ValueError(
+                "These folds are of a Dask table, so they cannot list their rows for scikit-learn. "
+                "Loop over them, or make folds of the computed table."
+            )
+        if X is not None and (n_rows := np.shape(X)[0]) != self._n_rows:
+            raise ValueError(
+                f"These folds are of a table of {counted(self._n_rows, 'row')}, but X has "
+                f"{n_rows:,}. Make folds of the rows that you cross-validate on."
+            )
+        return (
+            (positions(self._cells(round), train), positions(self._cells(round), test))
+            for round, train, test in self.splits
+        )
+
+    @property
+    def _n_rows(self) -> int:
+        return sum(assignment.checksum.n_rows for assignment in self.assignments)
+
+    @cached_property
+    def _subsets(self) -> Subsets:
+        assert isinstance(self.source, DaskSource)
+        return Subsets(self.source, self.assignments[0].columns)
+
+    def _cells(self, round: int) -> np.ndarray:
+        """Of a table in memory."""
+        last = self._last_round
+        if last is None or last[0] != round:
+            partitions = self.source.partitions(set(self.assignments[0].columns)).items
+            cells = [
+                cells
+                for assignment, partition in zip(self.assignments, partitions, strict=True)
+                for _, [cells] in assignment.only(round).cells(blocks_of(partition))
+            ]
+            last = self._last_round = round, np.concatenate(cells)
+        return last[1]

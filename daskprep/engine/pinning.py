@@ -1,0 +1,53 @@
+"""Opening a table so that every read of it gives the same rows in the same partitions.
+
+Dask plans a frame afresh for each selection of its columns, and may then cut it differently.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import dask.dataframe as dd
+
+from daskprep.engine.dask_source import DaskSource
+from daskprep.engine.inputs import open_source
+from daskprep.engine.settings import repeatable_order, stable_partitions
+from daskprep.engine.source import Data, Source, frame_graph
+from daskprep.engine.subset import from_graph
+from daskprep.table import Label
+from daskprep.table.schema import Placeholder
+
+
+def open_pinned(data: Data, y: Any = None) -> tuple[Source, Data, Label | None]:
+    """The source, the table that it reads, and the label of ``y``.
+
+    The source has an outcome only if ``y`` is not one of the table's columns.
+    """
+    source = open_source(data, y)
+    outcome = source.schema.outcome
+    is_separate = outcome is Placeholder.OUTCOME
+    if isinstance(data, dd.DataFrame) and isinstance(source, DaskSource):
+        if is_separate and isinstance(y, dd.Series) and not (_is_read(data) and _is_read(y)):
+            # Planned apart, a sort behind both would give two orders of rows.
+            joined = _pinned(source.select(set(source.schema.labels)))
+            table = joined.drop(columns=[outcome])
+            return DaskSource(joined, outcome), table, outcome
+        data = data if _is_read(data) else _pinned(data)
+    return open_source(data, y if is_separate else None), data, outcome
+
+
+def _is_read(collection: dd.DataFrame | dd.Series) -> bool:
+    expression = collection.expr
+    while type(expression).__name__ == "Projection":
+        expression = expression.frame
+    return not expression.dependencies()
+
+
+def _pinned(frame: dd.DataFrame) -> dd.DataFrame:
+    with repeatable_order(), stable_partitions():
+        planned = frame.optimize(fuse=False)
+    if not any(type(step).__name__ == "RepartitionSize" for step in planned.expr.walk()):
+        return planned
+    # Even once planned, this step measures whichever columns are selected.
+    graph, keys = frame_graph(planned)
+    return from_graph(graph, keys, dd.utils.make_meta(planned), planned.divisions)
