@@ -26,15 +26,23 @@ class BlockReader(ABC):
         """The rows that ``self(part, columns=columns)`` returns, as one block or more."""
 
     def blocks_in_turn(self, part: Any, columns: Sequence[Label]) -> Iterator[Block]:
-        """For a caller that takes one column at a time, and is done with a block before the next.
-
-        Each column can then be decoded on demand, and used while it is still in cache.
-        """
+        """The same as ``blocks``."""
         return self.blocks(part, columns)
 
     def most_rows(self, part: Any) -> int | None:
         """If that can be told without reading."""
         return None
+
+    def version(self, part: Any) -> str | None:
+        """Names the part's values, in any process and among any other parts; None if unknown.
+
+        It leaves out the labels of the rows.
+        """
+        return None
+
+    def split(self, part: Any, most_rows: int) -> list[Any]:
+        """The same rows, in order, as parts of at most this many, if the reader can cut them."""
+        return [part]
 
     def coded(self, labels: Set[Label]) -> Self:
         """A reader that may hand over these text columns as categoricals, where that is quicker."""

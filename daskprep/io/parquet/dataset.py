@@ -20,6 +20,7 @@ from daskprep.io.parquet import parts, unify
 from daskprep.io.parquet.extras import Extras
 from daskprep.io.parquet.footers import Footer, read_footers
 from daskprep.io.parquet.reader import FLOATS, ParquetReader
+from daskprep.io.parquet.sizes import with_text_counted
 from daskprep.io.parquet.tables import hint_of
 from daskprep.support.wording import quoted, suggestion
 from daskprep.table import Label, Labels
@@ -56,6 +57,10 @@ def read_parquet(
     unify.check_present(layouts, wanted)
     fields = unify.folder_fields(footers, dtypes)
     fields |= unify.stored_fields(listing.filesystem, footers, [*wanted, *index], dtypes)
+    spelled_out = {
+        name for name, x in fields.items() if not isinstance(x.dtype, pd.CategoricalDtype)
+    }
+    footers = with_text_counted(listing.filesystem, footers, set(stored) - spelled_out)
     fields = {name: field for name, field in fields.items() if field != FLOATS}
     versions = hashlib.sha256(repr(list(map(tuple, listing.files))).encode()).hexdigest()
     reader = ParquetReader(

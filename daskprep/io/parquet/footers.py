@@ -17,10 +17,20 @@ from daskprep.io.stores import is_local
 _REMOTE_THREADS = 16
 
 
+class Text(NamedTuple):
+    """A chunk of text that may be stored only once for many rows, told from others roughly."""
+
+    path: str
+    position: int
+    magnitudes: tuple[int, ...]
+
+
 class RowGroup(NamedTuple):
     n_rows: int
     n_bytes: int
     """Roughly, once in memory."""
+    texts: tuple[tuple[Text, int], ...] = ()
+    """Those that ``n_bytes`` has yet to count, with their numbers of values."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +41,10 @@ class Layout:
     hints: dict[str, dict[str, Any]]
     """pandas' description of each column."""
     first_file: File
+    whole: dict[str, int]
+    """Where the columns are whose dtype depends on whether they have gaps."""
+    uneven: list[int]
+    """Where the columns of text, bytes and lists are."""
 
 
 @dataclass(frozen=True)
@@ -68,21 +82,20 @@ def read_footers(listing: Listing) -> list[Footer]:
 class _FooterReader:
     def __init__(self, filesystem: Any) -> None:
         self._filesystem = filesystem
-        self._seen: list[tuple[pq.ParquetSchema, Any, Layout, dict[str, int]]] = []
+        self._seen: list[tuple[pq.ParquetSchema, Any, Layout]] = []
 
     def __call__(self, file: File) -> Footer:
         with open_parquet(self._filesystem, file) as parquet:
             metadata = parquet.metadata
             pairs = metadata.metadata or {}
             pandas = json.loads(pairs.get(b"pandas", "{}"))
-            layout, whole = self._layout(file, parquet, pandas.get("columns", []))
+            layout = self._layout(file, parquet, pandas.get("columns", []))
         groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
-        # A column of few values is far smaller on disk than decoded.
-        sizes = [max(g.total_byte_size, 8 * g.num_rows * metadata.num_columns) for g in groups]
+        whole = layout.whole
         return Footer(
             file,
             layout,
-            [RowGroup(group.num_rows, size) for group, size in zip(groups, sizes, strict=True)],
+            [_summary(group, layout) for group in groups],
             frozenset(name for name, at in whole.items() if any(_has_gaps(g, at) for g in groups)),
             pandas.get("index_columns", []),
             pandas.get("column_indexes") or [],
@@ -90,24 +103,44 @@ class _FooterReader:
             pairs.get(EXTRAS_KEY),
         )
 
-    def _layout(
-        self, file: File, parquet: pq.ParquetFile, hints: list[dict[str, Any]]
-    ) -> tuple[Layout, dict[str, int]]:
-        """Also where the columns are whose dtype depends on whether they have gaps."""
+    def _layout(self, file: File, parquet: pq.ParquetFile, hints: list[dict[str, Any]]) -> Layout:
         stored = parquet.metadata.schema
         # Only Arrow's own record holds the unit of a duration. With hints, it differs by file.
         described = hints or (parquet.metadata.metadata or {}).get(b"ARROW:schema")
-        for other, other_described, layout, whole in self._seen[-8:]:
+        for other, other_described, layout in self._seen[-8:]:
             if stored.equals(other) and described == other_described:
-                return layout, whole
+                return layout
         schema = parquet.schema_arrow
         names = {field.name for field in schema if field.nullable and _is_whole(field.type)}
-        paths = [stored.column(at).path for at in range(len(stored))] if names else []
-        whole = {path: at for at, path in enumerate(paths) if path in names}
+        are_floats = all(map(pa.types.is_floating, schema.types))
+        leaves = [] if are_floats else list(enumerate(map(stored.column, range(len(stored)))))
+        whole = {leaf.path: at for at, leaf in leaves if leaf.path in names}
+        uneven = [
+            at
+            for at, x in leaves
+            if x.max_repetition_level or x.length > 16 or x.physical_type == "BYTE_ARRAY"
+        ]
         by_name = {str(hint.get("field_name", hint.get("name"))): hint for hint in hints}
-        layout = Layout(schema.remove_metadata(), by_name, file)
-        self._seen.append((stored, described, layout, whole))
-        return layout, whole
+        layout = Layout(schema.remove_metadata(), by_name, file, whole, uneven)
+        self._seen.append((stored, described, layout))
+        return layout
+
+
+def _summary(group: pq.RowGroupMetaData, layout: Layout) -> RowGroup:
+    # A column of few values is far smaller on disk than decoded.
+    n_values, texts = group.num_rows * group.num_columns, []
+    for position in layout.uneven if group.num_rows else ():
+        chunk = group.column(position)
+        n_values += chunk.num_values - group.num_rows
+        is_shared = chunk.has_dictionary_page or "DELTA_BYTE_ARRAY" in chunk.encodings
+        if is_shared and chunk.physical_type.endswith("BYTE_ARRAY"):
+            dictionary = chunk.data_page_offset - (
+                chunk.dictionary_page_offset or chunk.data_page_offset
+            )
+            sizes = dictionary, chunk.total_uncompressed_size, chunk.num_values
+            text = Text(chunk.path_in_schema, position, tuple(n.bit_length() for n in sizes))
+            texts.append((text, chunk.num_values))
+    return RowGroup(group.num_rows, max(group.total_byte_size, 8 * n_values), tuple(texts))
 
 
 def _is_whole(kind: pa.DataType) -> bool:

@@ -57,7 +57,7 @@ class Ranges(io.RawIOBase):
 @contextmanager
 def open_source(filesystem: Any, file: File, mapped: bool = False) -> Iterator[Any]:
     """The file's bytes. What is read counts only if the block ends without an error."""
-    with naming_errors(filesystem, file):
+    with _naming_errors(filesystem, file):
         if not is_local(filesystem):
             yield Ranges(filesystem, file)
         else:
@@ -67,7 +67,11 @@ def open_source(filesystem: Any, file: File, mapped: bool = False) -> Iterator[A
 
 @contextmanager
 def open_parquet(
-    filesystem: Any, file: File, stream: bool = False, coded: Set[str] = frozenset()
+    filesystem: Any,
+    file: File,
+    stream: bool = False,
+    coded: Set[str] = frozenset(),
+    verify: bool = True,
 ) -> Iterator[pq.ParquetFile]:
     """``stream`` holds little of the file at a time; mapped pages count as a worker's memory.
 
@@ -79,12 +83,17 @@ def open_parquet(
             BUFFER_BYTES, 0 if is_near else _REMOTE_BUFFER_BYTES // (metadata.num_columns or 1)
         )
         yield parquet_file(
-            source, metadata, coded, buffer if stream else 0, not (stream or is_near)
+            source, metadata, coded, buffer if stream else 0, not (stream or is_near), verify
         )
 
 
 def parquet_file(
-    source: Any, metadata: pq.FileMetaData, coded: Set[str], buffer: int, pre_buffer: bool = False
+    source: Any,
+    metadata: pq.FileMetaData,
+    coded: Set[str],
+    buffer: int,
+    pre_buffer: bool = False,
+    verify: bool = True,
 ) -> pq.ParquetFile:
     return pq.ParquetFile(
         source,
@@ -94,7 +103,7 @@ def parquet_file(
         pre_buffer=pre_buffer,
         # Nanoseconds, the default, silently wrap dates such as 9999-12-31.
         coerce_int96_timestamp_unit="us",
-        page_checksum_verification=True,
+        page_checksum_verification=verify,
     )
 
 
@@ -141,7 +150,7 @@ def _stored_as_codes(metadata: pq.FileMetaData, names: Set[str]) -> list[str]:
 
 
 @contextmanager
-def naming_errors(filesystem: Any, file: File) -> Iterator[None]:
+def _naming_errors(filesystem: Any, file: File) -> Iterator[None]:
     try:
         yield
     except FileNotFoundError:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
@@ -11,6 +12,8 @@ from daskprep.io.files import File
 from daskprep.io.parquet.footers import Footer
 
 PARTITION_BYTES = 96 * 2**20
+# A larger row group is cut. Up to here, the pages at the cut are not worth fetching twice.
+LARGEST_GROUP_BYTES = 128 * 2**20
 # Up to this many files stay a partition each. Past it, small ones are joined up to this size.
 MANY_FILES = 64
 JOINED_BYTES = 16 * 2**20
@@ -18,13 +21,44 @@ JOINED_FILES = 64
 
 
 class Piece(NamedTuple):
-    """Consecutive row groups of one file."""
+    """Consecutive rows of one file."""
 
     file: File
     groups: range
+    lengths: tuple[int, ...]
+    """Of those row groups."""
     rows: range
     """Their labels, unless the file has an index column."""
     n_bytes: int
+    skip: int = 0
+    """Rows of the first group that come before these."""
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self.rows) == sum(self.lengths)
+
+    def spans(self) -> Iterator[tuple[int, range]]:
+        """Each row group, and which of its rows are here."""
+        first = -self.skip
+        for group, length in zip(self.groups, self.lengths, strict=True):
+            if rows := range(max(0, -first), min(length, len(self.rows) - first)):
+                yield group, rows
+            first += length
+
+    def split(self, most_rows: int) -> Iterator[Piece]:
+        """Into pieces of nearly equal length."""
+        n_rows, starts = len(self.rows), list(accumulate(self.lengths, initial=-self.skip))
+        n_pieces = -(-n_rows // most_rows)
+        for start, stop in pairwise(n_rows * n // n_pieces for n in range(n_pieces + 1)):
+            first, last = bisect_right(starts, start) - 1, bisect_left(starts, stop)
+            yield Piece(
+                self.file,
+                self.groups[first:last],
+                self.lengths[first:last],
+                self.rows[start:stop],
+                self.n_bytes * (stop - start) // n_rows,
+                start - starts[first],
+            )
 
 
 @dataclass(frozen=True)
@@ -33,6 +67,11 @@ class Part:
 
     def __dask_tokenize__(self) -> str:
         return repr([(*piece.file, *piece[1:]) for piece in self.pieces])
+
+    def split(self, most_rows: int) -> list[Part]:
+        pieces = [short for piece in self.pieces for short in piece.split(most_rows)]
+        runs = _runs([len(piece.rows) for piece in pieces], most_rows, len(pieces))
+        return [Part(tuple(pieces[run.start : run.stop])) for run in runs] or [self]
 
 
 def stored_range(footer: Footer) -> range | None:
@@ -75,13 +114,18 @@ def _pieces(footer: Footer, labels: range) -> Iterator[Piece]:
     for run in _runs(sizes, PARTITION_BYTES, len(sizes)):
         if rows := labels[edges[run.start] : edges[run.stop]]:
             n_bytes = sum(sizes[run.start : run.stop])
-            yield Piece(footer.file, run, rows, n_bytes)
+            lengths = tuple(group.n_rows for group in footer.row_groups[run.start : run.stop])
+            piece = Piece(footer.file, run, lengths, rows, n_bytes)
+            if n_bytes > max(LARGEST_GROUP_BYTES, PARTITION_BYTES):
+                yield from piece.split(max(1, len(rows) * PARTITION_BYTES // n_bytes))
+            else:
+                yield piece
 
 
-def _runs(sizes: Sequence[int], most_bytes: int, most_items: int) -> Iterator[range]:
+def _runs(sizes: Sequence[int], most_total: int, most_items: int) -> Iterator[range]:
     start = total = 0
     for position, size in enumerate(sizes):
-        if position > start and (total + size > most_bytes or position - start == most_items):
+        if position > start and (total + size > most_total or position - start == most_items):
             yield range(start, position)
             start, total = position, 0
         total += size

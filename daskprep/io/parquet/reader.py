@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -13,7 +14,15 @@ import pandas as pd
 import pyarrow as pa
 
 from daskprep.io.fields import Field, as_codes, columns_by_name
-from daskprep.io.parquet.opening import changed, check_unchanged, naming_errors, open_parquet
+from daskprep.io.files import File
+from daskprep.io.parquet.opening import (
+    changed,
+    check_unchanged,
+    open_parquet,
+    open_source,
+    read_metadata,
+)
+from daskprep.io.parquet.pages import read_rows
 from daskprep.io.parquet.parts import PARTITION_BYTES, Part, Piece
 from daskprep.io.stores import is_local
 from daskprep.support.wording import plain
@@ -23,27 +32,17 @@ from daskprep.table.columns import concatenate
 FLOATS = Field(pa.float64(), np.dtype(np.float64))
 # A row group larger than a partition is scanned in batches of this size.
 BATCH_BYTES = 32 * 2**20
-# Shorter columns do not repay a call each, and longer ones are better streamed.
-ROWS_READ_IN_TURN = range(2**16 + 1, 2**21)
+
+Columns = dict[str, pa.ChunkedArray]
 
 
-class _OnDemand(Mapping[Label, Column]):
-    """Columns that are read when asked for, and soon forgotten."""
+@lru_cache(2**10)
+def _verified(file: File, groups: range) -> set[str]:
+    """The columns whose checksums this process has found right, in this version of a file.
 
-    def __init__(self, labels: Sequence[Label], read: Callable[[Label], Column]) -> None:
-        self._labels, self._read = labels, lru_cache(maxsize=2)(read)
-
-    def __getitem__(self, label: Label) -> Column:
-        return self._read(label)
-
-    def __contains__(self, label: object) -> bool:
-        return label in self._labels
-
-    def __iter__(self) -> Iterator[Label]:
-        return iter(self._labels)
-
-    def __len__(self) -> int:
-        return len(self._labels)
+    Verifying takes as long as decoding does, so only the first scan pays for it.
+    """
+    return set()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -81,13 +80,6 @@ class ParquetReader(BlockReader):
     def _name(self, label: Label) -> str:
         return self.names.get(label, str(label))
 
-    @contextmanager
-    def _open(self, piece: Piece, stream: bool = False) -> Iterator[Any]:
-        stream = stream or piece.n_bytes > PARTITION_BYTES
-        with open_parquet(self.filesystem, piece.file, stream, self.coded_names) as parquet:
-            yield parquet
-        check_unchanged(self.filesystem, piece.file)
-
     def __call__(self, part: Part, columns: Sequence[Label]) -> pd.DataFrame:
         block = self._whole(part, columns)
         return self.described(to_frame(block, source=block.select(())))
@@ -103,52 +95,88 @@ class ParquetReader(BlockReader):
     def most_rows(self, part: Part) -> int:
         return sum(len(piece.rows) for piece in part.pieces)
 
+    def version(self, part: Part) -> str | None:
+        if not all(piece.file.version for piece in part.pieces):
+            return None
+        content = [(*p.file, p.groups, p.skip, len(p.rows)) for p in part.pieces]
+        # A categorical's repr leaves out most of a long list, and its hash differs by process.
+        fields = [
+            (name, str(kind), repr(dtype), list(getattr(dtype, "categories", ())))
+            for name, (kind, dtype) in sorted(self.fields.items())
+        ]
+        named = (self.filesystem.protocol, content, fields, self.names, sorted(self.coded_names))
+        return hashlib.sha256(repr(named).encode()).hexdigest()
+
+    def split(self, part: Part, most_rows: int) -> list[Part]:
+        return part.split(most_rows)
+
     def blocks(self, part: Part, columns: Sequence[Label]) -> Iterator[Block]:
-        if sum(piece.n_bytes for piece in part.pieces) <= PARTITION_BYTES:
+        names = self._stored(columns)
+        n_bytes = self._n_bytes(part, names)
+        if n_bytes <= PARTITION_BYTES or not all(piece.is_whole for piece in part.pieces):
             yield self._whole(part, columns)
             return
+        length = max(1, self.most_rows(part) * BATCH_BYTES // n_bytes)
         for piece in part.pieces:
-            with self._open(piece) as parquet:
-                names = self._stored(parquet, piece, columns)
-                share = max(len(names), 1) / parquet.metadata.num_columns
-                length = max(1, int(len(piece.rows) * BATCH_BYTES / (piece.n_bytes * share)))
+            with self._open(piece, names, stream=True) as parquet:
                 rows = piece.rows
                 for batch in parquet.iter_batches(length, piece.groups, names, use_threads=False):
                     taken = piece._replace(rows=rows[: batch.num_rows])
                     rows = rows[batch.num_rows :]
-                    yield self._block([taken], [pa.Table.from_batches([batch])], columns)
+                    yield self._block([taken], [columns_by_name(pa.table(batch))], columns)
+                _check_rows(len(piece.rows) - len(rows), piece)
 
-    def blocks_in_turn(self, part: Part, columns: Sequence[Label]) -> Iterator[Block]:
-        piece, is_near = part.pieces[0], is_local(self.filesystem)
-        if not (is_near and len(part.pieces) == 1 and len(piece.rows) in ROWS_READ_IN_TURN):
-            yield from self.blocks(part, columns)
-            return
+    def _n_bytes(self, part: Part, names: Sequence[str]) -> int:
+        """At most, once decoded."""
+        dtypes = (self.fields.get(name, FLOATS).dtype for name in names)
+        n_bytes = sum(piece.n_bytes for piece in part.pieces)
+        if all(dtype.kind in "iufbmM" for dtype in dtypes):
+            return min(n_bytes, 8 * len(names) * self.most_rows(part))
+        return n_bytes
 
-        def read(label: Label) -> Column:
-            name = self._stored(file, piece, [label])[0]
-            with naming_errors(self.filesystem, piece.file):
-                table = file.read_row_groups(piece.groups, [name], use_threads=False)
-            return self._column(name, [piece], [columns_by_name(table)])
-
-        with self._open(piece, True) as file:
-            yield Block(_OnDemand(columns, read), len(piece.rows))
-
-    def _whole(self, part: Part, columns: Sequence[Label]) -> Block:
-        tables = []
-        for piece in part.pieces:
-            with self._open(piece) as file:
-                names = self._stored(file, piece, columns)
-                tables.append(file.read_row_groups(piece.groups, names, use_threads=False))
-        return self._block(part.pieces, tables, columns)
-
-    def _stored(self, parquet: Any, piece: Piece, columns: Sequence[Label]) -> list[str]:
+    def _stored(self, columns: Sequence[Label]) -> list[str]:
         """What to ask the file for. Arrow passes over names that it does not have."""
         return [*(self._name(label) for label in columns), *self.index]
 
+    @contextmanager
+    def _open(self, piece: Piece, names: Sequence[str], stream: bool) -> Iterator[Any]:
+        # A store's bytes cross the network anew each time.
+        verified = _verified(piece.file, piece.groups) if is_local(self.filesystem) else set()
+        verify = not verified.issuperset(names)
+        with open_parquet(self.filesystem, piece.file, stream, self.coded_names, verify) as parquet:
+            yield parquet
+        check_unchanged(self.filesystem, piece.file)
+        verified.update(names)
+
+    def _whole(self, part: Part, columns: Sequence[Label]) -> Block:
+        names = self._stored(columns)
+        return self._block(part.pieces, [self._read(x, names) for x in part.pieces], columns)
+
+    def _read(self, piece: Piece, names: Sequence[str]) -> Columns:
+        if not piece.is_whole:
+            return self._read_cut(piece, names)
+        stream = self._n_bytes(Part((piece,)), names) > PARTITION_BYTES
+        with self._open(piece, names, stream) as parquet:
+            table = parquet.read_row_groups(piece.groups, names, use_threads=False)
+            _check_rows(table.num_rows if table.num_columns else len(piece.rows), piece)
+        return columns_by_name(table)
+
+    def _read_cut(self, piece: Piece, names: Sequence[str]) -> Columns:
+        with open_source(self.filesystem, piece.file) as source:
+            metadata = read_metadata(self.filesystem, piece.file, source)
+            spans = [
+                read_rows(piece.file, source, metadata, group, rows, names, self.coded_names)
+                for group, rows in piece.spans()
+            ]
+        check_unchanged(self.filesystem, piece.file)
+        return {
+            name: pa.chunked_array([chunk for span in spans for chunk in span[name].chunks])
+            for name in spans[0]
+        }
+
     def _block(
-        self, pieces: Sequence[Piece], tables: Sequence[pa.Table], columns: Sequence[Label]
+        self, pieces: Sequence[Piece], stored: Sequence[Columns], columns: Sequence[Label]
     ) -> Block:
-        stored = list(map(columns_by_name, tables))
         arrays = {label: self._column(self._name(label), pieces, stored) for label in columns}
         if levels := [self._column(name, pieces, stored) for name in self.index]:
             index = pd.MultiIndex.from_arrays(levels) if len(levels) > 1 else pd.Index(levels[0])
@@ -160,9 +188,7 @@ class ParquetReader(BlockReader):
             index = first.append(rest) if rest else first
         return Block(arrays, len(index), index)
 
-    def _column(
-        self, name: str, pieces: Sequence[Piece], stored: Sequence[dict[str, pa.ChunkedArray]]
-    ) -> Column:
+    def _column(self, name: str, pieces: Sequence[Piece], stored: Sequence[Columns]) -> Column:
         if name in self.coded_names and stored:
             found = [own[name] for own in stored if name in own]
             if len(found) == len(stored) and all(pa.types.is_dictionary(x.type) for x in found):
@@ -191,3 +217,8 @@ class ParquetReader(BlockReader):
         if name in self.index:
             return pa.chunked_array([np.arange(rows.start, rows.stop, rows.step)])
         raise changed(piece.file)
+
+
+def _check_rows(n_rows: int, piece: Piece) -> None:
+    if n_rows != len(piece.rows):
+        raise pa.ArrowInvalid(f"it gave {n_rows:,} rows where it lists {len(piece.rows):,}")
