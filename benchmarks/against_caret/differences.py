@@ -53,6 +53,29 @@ def _drop_incomplete_rows(q: Question) -> Question | None:
     return replace(q, table=q.table.drop(index=incomplete)) if applies else None
 
 
+def _fill_most_rows(q: Question) -> Question | None:
+    """Just enough of them that half are complete."""
+    is_complete = q.train.drop(columns="y").notna().all(axis=1)
+    n_short = (len(is_complete) + 1) // 2 - is_complete.sum()
+    if n_short <= 0 or not {"pca", "knnImpute"} & {*q.methods}:
+        return None
+    rows = is_complete.index[~is_complete][:n_short]
+    table = q.table.copy()
+    table.loc[rows] = table.ffill().bfill().loc[rows]
+    return replace(q, table=table)
+
+
+def _whole_outcome_as_factor(q: Question) -> Question | None:
+    y = q.train.y
+    applies = q.call == "classDist" or "conditionalX" in q.methods
+    if not applies or y.dtype == "category" or y.nunique() > q.options.get("groups", 5):
+        return None
+    if (y % 1 != 0).any():
+        return None
+    classes = pd.Categorical(q.table.y.astype(int)).set_categories(sorted(y.astype(int).unique()))
+    return replace(q, table=q.table.assign(y=classes.rename_categories(str)))
+
+
 def _drop_constants(q: Question) -> Question | None:
     applies = q.call == "findCorrelation" or q.options.get("pca") or {"pca", "corr"} & {*q.methods}
     rows = q.numbers if q.call == "findCorrelation" else q.numbers.loc[q.train.dropna().index]
@@ -154,6 +177,8 @@ class Difference(NamedTuple):
 DIFFERENCES = [
     Difference("corr implies zv", _add_zv, only_for_caret=True),
     Difference("gaps: the complete rows are used", _drop_incomplete_rows),
+    Difference("gaps: under half the rows are complete", _fill_most_rows),
+    Difference("a few whole numbers are classes", _whole_outcome_as_factor, only_for_caret=True),
     Difference("members of a combination are unit-free", _equal_units, only_for_caret=True),
     Difference("constant columns are skipped", _drop_constants),
     Difference("nearZeroVar does not round beside a factor", _drop_factor),

@@ -16,9 +16,10 @@ from daskprep.engine.scan import Scanner
 from daskprep.engine.source import Data
 from daskprep.stats.base import positions
 from daskprep.stats.counts.frequencies import Frequencies
+from daskprep.stats.moments.combinations import CombinationCheck, find_combinations
 from daskprep.stats.moments.correlated import find_correlated
 from daskprep.stats.moments.covariance import Comoments, CompleteCovariance, Covariance
-from daskprep.stats.moments.dependence import equation, find_combinations
+from daskprep.stats.moments.dependence import equation
 from daskprep.stats.moments.qr import TallQR
 from daskprep.stats.order.quantiles import Quantiles
 from daskprep.support.options import check_choice, check_number
@@ -207,7 +208,8 @@ def find_linear_combos(
 ) -> LinearCombos:
     """Columns that are linear combinations of earlier ones, as caret's ``findLinearCombos``.
 
-    One scan, of the rows with no gap in a numeric or boolean column. No intercept is added.
+    A combination holds on every row that has its members. One scan, and a second if gaps in
+    other columns kept such rows out of the first. No intercept is added.
 
     Parameters
     ----------
@@ -228,6 +230,8 @@ def find_linear_combos(
     columns = _numeric_columns(scanner, "find_linear_combos")
     [factor] = scanner.gather(TallQR(columns))
     found = find_combinations(factor, columns, "find_linear_combos")
+    if isinstance(found, CombinationCheck):
+        [found] = scanner.gather(found)
     combos: list[list[Any]] = [[label, *members] for label, members in found.items()]
     if not names:
         combos = [list(positions(tuple(combo), scanner.source.labels)) for combo in combos]

@@ -13,14 +13,11 @@ import pandas as pd
 
 from daskprep.core.step import Outline, Transform
 from daskprep.estimators.base import Estimator, Options
-from daskprep.estimators.preprocess.method import describe_columns
+from daskprep.estimators.preprocess.method import describe_columns, describe_left_out
 from daskprep.estimators.preprocess.projection import RANK_TOLERANCE, principal_axes
 from daskprep.stats.base import Statistic
-from daskprep.stats.moments.class_covariance import BinnedClassCovariance, ByClass, ClassCovariance
+from daskprep.stats.moments.class_covariance import ByClass, ClassCovariance, NumericClassCovariance
 from daskprep.stats.moments.covariance import Comoments
-from daskprep.stats.order.bins import even_probs
-from daskprep.stats.order.quantiles import Quantiles
-from daskprep.stats.refusals import refuse_too_few_rows
 from daskprep.support.limits import MAX_CLASSES
 from daskprep.support.options import check_choice, check_number
 from daskprep.support.wording import counted, listed, quoted
@@ -44,6 +41,7 @@ class ClassDistances(Transform):
     """By class, a matrix W for which the squared distance is ``|W (x - mean)|**2``."""
     trans: str | Callable[[Floats], Any] | None
     drops: Labels
+    n_left_out: int = 0
 
     exclusive = True
 
@@ -75,7 +73,11 @@ class ClassDistances(Transform):
         sizes = (f"{name} ({n:,})" for name, n in zip(self.classes, self.counts, strict=True))
         n_axes = self.whitening.shape[1]
         reduced = f", as {counted(n_axes, 'component')}" if n_axes < len(self.columns) else ""
-        return [("ClassDist", describe_columns(self.columns) + reduced), ("classes", listed(sizes))]
+        source = f", from {counted(sum(self.counts), 'row')}{describe_left_out(self.n_left_out)}"
+        return [
+            ("ClassDist", describe_columns(self.columns) + reduced),
+            ("classes", listed(sizes) + source),
+        ]
 
 
 class ClassDist(Estimator):
@@ -89,7 +91,8 @@ class ClassDist(Estimator):
     ----------
     groups : int
         Cut a numeric outcome into this many classes at its quantiles, each named by the
-        percentage at its upper edge.
+        percentage at its upper edge. One with at most this many values, all whole, is
+        classes already.
     pca : bool
         Measure along the principal components, which copes with dependent columns.
     keep : int, optional
@@ -144,16 +147,15 @@ class ClassDist(Estimator):
             raise ValueError("ClassDist: the data has no numeric predictor. Encode some first.")
         if schema.kind(schema.outcome) is not Kind.NUMBER:
             return [ClassCovariance(columns, schema.outcome)]
-        quantiles = Quantiles((schema.outcome,), even_probs(self.groups + 1))
-        return [BinnedClassCovariance(columns, quantiles)]
+        return [NumericClassCovariance(columns, schema.outcome, self.groups)]
 
     def outline(self, schema: Schema) -> Outline:
         return Outline(drops=schema.predictors, open=True)
 
     def learn(self, schema: Schema, *results: ByClass) -> Transform:
-        columns, classes = schema.of_kind(*NUMBER_LIKE), _named(results[0].classes, schema)
+        columns, classes = schema.of_kind(*NUMBER_LIKE), _named(results[0], schema)
         n_rows = sum(comoments.n_rows for comoments in classes.values())
-        refuse_too_few_rows(n_rows, 2, results[0].gappy, "ClassDist")
+        results[0].excluded.refuse_too_few(n_rows, 2, len(columns), "ClassDist")
         pooled = reduce(Comoments.merged, classes.values())
         pooled.check_finite(columns, "ClassDist")
         axes = self._axes(pooled) if self.pca else None
@@ -166,6 +168,7 @@ class ClassDist(Estimator):
             np.array(whitening),
             self.trans,
             schema.predictors,
+            results[0].excluded.n_rows,
         )
 
     def _axes(self, pooled: Comoments) -> Floats:
@@ -196,10 +199,13 @@ def class_name(value: Any) -> str:
     return label_of(value) if isinstance(value, bool | np.bool_) else str(value)
 
 
-def _named(classes: dict[Any, Comoments], schema: Schema) -> dict[str, Comoments]:
+def _named(found: ByClass, schema: Schema) -> dict[str, Comoments]:
     """In the order of the outcome's levels."""
-    if schema.kind(schema.outcome) is Kind.NUMBER:
+    classes = found.classes
+    if found.is_binned:
         return {f"{round(100 * top, 2):g}": its for top, its in classes.items() if its.n_rows}
+    if schema.kind(schema.outcome) is Kind.NUMBER:
+        return {str(int(value)): classes[value] for value in sorted(classes)}
     declared = schema.categories(schema.outcome)
     values = pd.Categorical(list(classes), dtype=declared).sort_values().tolist()
     names = pd.Index(map(class_name, values), dtype=object)

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from daskprep.reporting.findings import Pair
+from daskprep.stats.base import UNKNOWN, Statistic, Unknown
+from daskprep.stats.moments.combinations import CombinationCheck, find_combinations
 from daskprep.stats.moments.covariance import Comoments
-from daskprep.stats.moments.dependence import find_combinations
-from daskprep.stats.moments.qr import Factor
+from daskprep.stats.moments.dependence import Combinations
+from daskprep.stats.moments.patterns import PatternQR
+from daskprep.stats.moments.qr import Factor, TallQR
 from daskprep.stats.tolerance import descending, exceeds
 from daskprep.support.wording import counted, quoted
 from daskprep.table import Label, Labels
@@ -42,7 +46,65 @@ def high_pairs(correlation: pd.DataFrame, cutoff: float) -> tuple[list[Pair], in
     return pairs, len(values)
 
 
-def sets_to_factor(gaps: Mapping[Label, int], n_rows: int) -> list[Labels]:
+class CombinationSearch:
+    """Linear combinations, with no more than the report's second scan to find or check them in."""
+
+    def __init__(self, gaps: Mapping[Label, int], n_rows: int, first: Factor | Unknown) -> None:
+        """``first`` is the factor of all the columns, if the first scan has given it."""
+        self.labels, self.n_rows = tuple(gaps), n_rows
+        self.factors: dict[Labels, Factor] = {} if first is UNKNOWN else {self.labels: first}
+        self.requests: dict[Hashable, Statistic[Any]] = {}
+        self.sets = _sets_to_factor(gaps, n_rows)
+        if first is not UNKNOWN and first.n_complete > len(gaps):
+            found = find_combinations(first, self.labels, "report")
+            if isinstance(found, CombinationCheck):
+                self.requests["combinations"] = found
+            return
+        for columns in self.sets:
+            if columns not in self.factors:
+                self.requests["factor", columns] = TallQR(columns)
+                if any(gaps[label] for label in columns):
+                    self.requests["patterns", columns] = PatternQR(columns)
+
+    def conclude(
+        self, results: Mapping[Hashable, Any], notes: list[str]
+    ) -> tuple[Combinations | None, Labels]:
+        """From the first factor that has enough rows; and the columns that it lacks."""
+        if "combinations" in results:
+            return results["combinations"], ()
+        factors = [self.factors.get(c) or results["factor", c] for c in self.sets[:1]]
+        for columns in self.sets:
+            factor = self.factors.get(columns) or results["factor", columns]
+            if factor.n_complete <= len(columns):
+                continue
+            included = set(columns)
+            if left_out := tuple(label for label in self.labels if label not in included):
+                notes.append(
+                    f"Linear combinations leave out {quoted(left_out)}: "
+                    "with their gaps, too few rows are complete."
+                )
+            found = find_combinations(factor, columns, "report")
+            if not isinstance(found, CombinationCheck):
+                return found, left_out
+            if (patterns := results["patterns", columns]) is None:
+                notes.append(
+                    f"Whether {quoted(found.doubtful)} is a linear combination would take a "
+                    "third scan; find_linear_combos settles it."
+                )
+            return found.settle(patterns, {}), left_out
+        rows = (
+            counted(factors[0].n_complete, "complete row")
+            if factors
+            else counted(self.n_rows, "row")
+        )
+        notes.append(
+            f"Linear combinations were skipped: with {rows} for "
+            f"{counted(len(self.labels), 'column')}, good columns would look dependent."
+        )
+        return None, self.labels
+
+
+def _sets_to_factor(gaps: Mapping[Label, int], n_rows: int) -> list[Labels]:
     """All the columns and, lest gaps leave too few rows, as many as are sure to leave enough."""
     if n_rows <= len(gaps):
         return []
@@ -54,30 +116,3 @@ def sets_to_factor(gaps: Mapping[Label, int], n_rows: int) -> list[Labels]:
         safe.add(label)
     fallback = tuple(label for label in gaps if label in safe)
     return [tuple(gaps), *([fallback] if 1 < len(fallback) < len(gaps) else [])]
-
-
-def combinations(
-    labels: Labels, n_rows: int, factors: Sequence[tuple[Labels, Factor]], notes: list[str]
-) -> tuple[dict[Label, dict[Label, float]] | None, Labels]:
-    """From the first factor that has enough rows; and the columns that it lacks."""
-    for columns, factor in factors:
-        if factor.n_complete > len(columns):
-            included = set(columns)
-            left_out = tuple(label for label in labels if label not in included)
-            if left_out:
-                notes.append(
-                    f"Linear combinations leave out {quoted(left_out)}: "
-                    "with their gaps, too few rows are complete."
-                )
-            if factor.n_complete < n_rows:
-                notes.append(
-                    f"Linear combinations were sought in the {factor.n_complete:,} rows "
-                    "with no gap in the columns compared."
-                )
-            return find_combinations(factor, columns, "report"), left_out
-    rows = counted(factors[0][1].n_complete, "complete row") if factors else counted(n_rows, "row")
-    notes.append(
-        f"Linear combinations were skipped: with {rows} for {counted(len(labels), 'column')}, "
-        "good columns would look dependent."
-    )
-    return None, labels

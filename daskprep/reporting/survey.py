@@ -1,7 +1,8 @@
 """The two scans behind a report.
 
-The first looks at each column alone. That shows where histograms' bins lie and which columns can
-be compared, for the second. What would need a third is estimated or left out, with a note.
+The first shows where histograms' bins lie, which columns can be compared and which linear
+combinations need checking, for the second. What would need a third is estimated or left out, with
+a note.
 """
 
 from __future__ import annotations
@@ -30,6 +31,8 @@ from daskprep.table.schema import Placeholder
 
 MOST_BINS = 16
 MOST_COMPARED = 5000
+MOST_FACTORED_EARLY = 500
+"""Columns whose QR factor is cheap enough to start before it is known to be of use."""
 FINITE = (-sys.float_info.max, sys.float_info.max)
 
 Requests = dict[Hashable, Statistic[Any]]
@@ -41,16 +44,20 @@ def survey(scanner: Scanner, cutoff: float, cuts: tuple[float, float]) -> Findin
 
     numbers = tuple(label for label in labels if schema.kind(label) is Kind.NUMBER)
     medians = Quantiles(numbers, (0.5,), within=FINITE)
-    found = _scan(scanner, _first_look(labels, cuts), medians)
+    candidates = schema.of_kind(*NUMBER_LIKE)
+    early = [TallQR(candidates)] if 1 < len(candidates) <= MOST_FACTORED_EARLY else []
+    found = _scan(scanner, _first_look(labels, cuts), medians, *early)
     profiles, summaries = found["profiles"], found["summaries"]
     n_rows = sum(scanner.source.lengths or [])
 
     compared = _comparable(schema, profiles, n_rows, notes)
     outcome = (schema.outcome,) if _has_numeric_outcome(schema) and compared else ()
     gaps = {label: profiles[label].n_missing for label in compared}
-    factored = relations.sets_to_factor(gaps, n_rows) if len(compared) > 1 else []
     requests: Requests = {"histograms": _histograms(schema, profiles)}
-    requests |= {columns: TallQR(columns) for columns in factored}
+    search = None
+    if len(compared) > 1:
+        search = relations.CombinationSearch(gaps, n_rows, scanner.planner.answer(TallQR(compared)))
+        requests |= search.requests
     if len(compared + outcome) > 1:
         requests["covariance"] = Covariance(compared + outcome)
     if schema.outcome is Placeholder.OUTCOME:
@@ -82,10 +89,7 @@ def survey(scanner: Scanner, cutoff: float, cuts: tuple[float, float]) -> Findin
         found.get("covariance"), compared, has_finite_outcome
     )
     pairs, n_pairs = ([], 0) if correlation is None else relations.high_pairs(correlation, cutoff)
-    combos, not_combined = None, compared
-    if len(compared) > 1:
-        factors = [(columns, found[columns]) for columns in factored]
-        combos, not_combined = relations.combinations(compared, n_rows, factors, notes)
+    combos, not_combined = search.conclude(found, notes) if search else (None, compared)
     return Findings(
         n_rows=n_rows,
         n_scans_=scanner.n_scans,

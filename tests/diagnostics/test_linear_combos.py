@@ -1,10 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 
 import daskprep as dp
-from tests.helpers import every_layout, shuffled_cuts
+from tests.helpers import Watched, every_layout, shuffled_cuts, uneven
 from tests.tables import noise, seeds, survey
 
 
@@ -56,11 +56,76 @@ def test_positions_count_the_columns_that_are_not_numeric():
     assert dp.find_linear_combos(survey(), names=False).linear_combos == [[8, 2, 4, 7]]
 
 
-@every_layout
-def test_only_complete_rows_count(layout):
+def by_report(data):
+    found = dp.report(data)
+    assert found.n_scans_ <= 2
+    return list(found.linear_combos)
+
+
+def by_report_beside_an_almost_empty_column(data):
+    return by_report(data.assign(rare=data.x0.where(data.x0 == data.x0.max())))
+
+
+every_way = pytest.mark.parametrize(
+    "removed",
+    [
+        lambda data: dp.find_linear_combos(data).remove,
+        lambda data: list(dp.PreProcess("linearCombo").fit(data).removed_),
+        by_report,
+        by_report_beside_an_almost_empty_column,
+    ],
+    ids=["find_linear_combos", "linearCombo", "report", "report, fewer columns"],
+)
+
+
+@every_way
+@pytest.mark.parametrize(("error", "expected"), [(0, ["total"]), (1, [])])
+def test_a_combination_holds_on_every_row_that_has_its_members(removed, error, expected):
     frame = noise(30, 3).eval("total = x0 + x1")
-    frame.loc[4, ["x2", "total"]] = np.nan, 99
-    assert dp.find_linear_combos(layout(frame)).remove == ["total"]
+    frame.loc[4, ["x2", "total"]] += np.array([np.nan, error])
+    frame.loc[5, ["x1", "total"]] = np.nan, 99
+    assert removed(uneven(frame)) == expected
+
+
+@every_way
+@settings(max_examples=4)
+@given(seed=seeds)
+def test_false_combinations_do_not_hide_true_ones(removed, seed):
+    rng = np.random.default_rng(seed)
+    frame = noise(90, 4, seed).assign(year=2013.0)
+    # On the complete rows, sight is a multiple of the year and there is no tip.
+    frame["sight"], frame["tip"] = rng.normal(size=(2, 90))
+    frame.loc[:29, ["sight", "tip"]] = 10, 0
+    frame = frame.eval("km = 1.6 * sight").eval("bill = x1 + tip")
+    frame.loc[30:, "x3"] = np.nan
+    for label in ["year", "x1", "tip", "km"]:
+        frame.loc[rng.integers(30, 90, 20), label] = np.nan
+    assert removed(shuffled_cuts(frame, seed)) == ["km", "bill"]
+
+
+def test_a_true_combination_is_found_when_no_refuting_row_has_all_the_suspects():
+    frame = noise(60, 3).assign(year=2013.0, sight=lambda f: f.x2.where(f.index >= 20, 10))
+    frame = frame.drop(columns="x2").eval("km = 1.6 * sight")
+    frame.loc[20:39, "year"] = frame.loc[40:49, "km"] = frame.loc[50:, "sight"] = np.nan
+    assert repr(dp.find_linear_combos(frame)) == "km = 1.6*sight"
+
+
+@pytest.mark.parametrize(("error", "expected"), [(0, ["total"]), (1, [])])
+def test_thousands_of_patterns_of_gaps_do_not_stop_the_check(error, expected):
+    frame = noise(6000, 21)
+    frame["total"] = frame.iloc[:, 1:].sum(axis=1)
+    frame.loc[0, ["x0", "total"]] += np.array([np.nan, error])
+    frame[100:] = frame[100:].mask(np.random.default_rng(1).random((5900, 22)) < 0.3)
+    assert dp.find_linear_combos(frame).remove == expected
+
+
+@pytest.mark.parametrize(("gappy", "n_scans"), [("x1", 1), ("x2", 2)])
+def test_a_second_scan_is_taken_only_if_a_row_left_out_has_the_members(client, gappy, n_scans):
+    frame = noise(30, 3).eval("total = x0 + x1")
+    frame.loc[4, gappy] = np.nan
+    watched = Watched(frame)
+    assert dp.find_linear_combos(watched.frame).remove == ["total"]
+    assert watched.scans == n_scans
 
 
 @every_layout

@@ -29,8 +29,9 @@ def test_distances_are_scipys_however_partitioned(seed):
     assert_close(result, by_scipy(frame.drop(columns="kind"), frame.kind), 1e-7)
 
 
-def test_classes_take_one_scan_on_a_cluster(client):
-    frame = labelled()
+@pytest.mark.parametrize("kinds", ["abc", [0, 1, 2]])
+def test_classes_take_one_scan_on_a_cluster(client, kinds):
+    frame = labelled().assign(kind=[*kinds] * 30)
     watched = Watched(frame)
     result = dp.ClassDist().fit_transform(watched.frame, "kind")
     assert watched.scans == 1
@@ -55,8 +56,11 @@ def test_offsets_and_units_change_nothing(pca):
         ([True, False] * 45, ["FALSE", "TRUE"]),
         (pd.array([True, None, False] * 30), ["FALSE", "TRUE"]),
         (np.arange(90), ["33.33", "66.67", "100"]),
-        ([0] * 70 + [1] * 20, ["100"]),
-        ([0] * 10 + [1] * 60 + [2] * 20, ["66.67", "100"]),
+        ([0] * 70 + [0.5] * 20, ["100"]),
+        ([0] * 10 + [0.5] * 60 + [2] * 20, ["66.67", "100"]),
+        ([0] * 80 + [1] * 10, ["0", "1"]),
+        ([10.0, None, 9.0, -1.0, 9.0] * 18, ["-1", "9", "10"]),
+        (np.arange(90) // 23, ["33.33", "66.67", "100"]),
     ],
     ids=[
         "declared",
@@ -67,6 +71,9 @@ def test_offsets_and_units_change_nothing(pca):
         "numeric",
         "one bin",
         "tied quantiles",
+        "whole",
+        "whole floats",
+        "too many whole",
     ],
 )
 def test_each_class_names_its_column(layout, y, names):

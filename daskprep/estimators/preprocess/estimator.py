@@ -30,6 +30,9 @@ class PreProcess(Estimator):
     one scan; ``explain`` shows the plan. Gaps are skipped. Other columns, and the outcome, pass
     through untouched.
 
+    pca, ica and knnImpute learn from the rows with no gap in any predictor, if those are at least
+    half. Otherwise only their own columns count, as an imputer has filled them.
+
     Parameters
     ----------
     method : str, list or dict
@@ -135,7 +138,7 @@ class PreProcess(Estimator):
         keep, na_remove = plan.get("keep", ()), bool(self.na_remove)
         bounds = float(self.range_bounds[0]), float(self.range_bounds[1])
         rotated = {*plan.get("pca", ()), *plan.get("ica", ())}
-        sample = {"sample_rows": self.sample_rows, "seed": self.random_state}
+        sample: dict[str, Any] = {"sample_rows": self.sample_rows, "seed": self.random_state}
         makers: dict[str, Callable[[Labels], Step]] = {
             "remove": filters.Remove,
             "zv": lambda c: filters.ZeroVariance(c, na_remove),
@@ -158,7 +161,7 @@ class PreProcess(Estimator):
             "spatialSign": lambda c: SpatialSign(c, (*set(schema.labels) - rotated, *keep)),
         }
         steps = {name: makers[name](plan[name]) for name in ("remove", *METHODS) if name in plan}
-        # caret's fit never imputes: the rotations learn from the columns as the imputers do.
+        # caret's fit never imputes: the rotations first ask for the columns as the imputers do.
         together = [steps.pop(name) for name in (*IMPUTERS, "pca", "ica") if name in steps]
         last = [steps.pop("spatialSign")] if "spatialSign" in steps else []
         return [*steps.values(), *([Together(together)] if together else []), *last]

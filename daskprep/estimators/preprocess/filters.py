@@ -3,24 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
-from daskprep.core.step import Outline, Step, Transform
+from daskprep.core.step import Lesson, Outline, Step, Transform
 from daskprep.estimators.preprocess.method import Method
 from daskprep.stats.base import Statistic
 from daskprep.stats.counts.constant_by_class import ConstantByClass
 from daskprep.stats.counts.distinct import Distinct, FewValues
 from daskprep.stats.counts.frequencies import Frequencies, Frequency
+from daskprep.stats.moments.combinations import CombinationCheck, find_combinations
 from daskprep.stats.moments.correlated import find_correlated
 from daskprep.stats.moments.covariance import Comoments, Covariance
-from daskprep.stats.moments.dependence import equation, find_combinations
-from daskprep.stats.moments.qr import Factor, TallQR
+from daskprep.stats.moments.dependence import Combinations, equation
+from daskprep.stats.moments.qr import TallQR
 from daskprep.support.wording import listed, quoted
 from daskprep.table import Block, Kind, Label, Labels, Schema
 
 Reasons = Iterator[tuple[Label, str]]
 MOST_LISTED = 50
+MOST_WHOLE_CLASSES = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +79,7 @@ class Filter(Method):
     def reasons(self, columns: Labels, result: Any) -> Reasons:
         raise NotImplementedError
 
-    def learn(self, schema: Schema, *results: Any) -> Transform:
+    def learn(self, schema: Schema, *results: Any) -> Lesson:
         found = self.reasons(self.columns, *results)
         return _drop(schema, {label: f"{self.title}: {evidence}" for label, evidence in found})
 
@@ -125,11 +127,12 @@ class ConditionalX(Filter):
     title = "conditionalX"
 
     def needs(self, schema: Schema) -> list[Statistic[Any]]:
-        return [ConstantByClass(self.columns, schema.outcome)]
+        is_number = schema.kind(schema.outcome) is Kind.NUMBER
+        groups = MOST_WHOLE_CLASSES if is_number else None
+        return [ConstantByClass(self.columns, schema.outcome, groups)]
 
     def inputs(self, schema: Schema) -> Labels:
-        has_classes = schema.outcome is not None and schema.kind(schema.outcome) is not Kind.NUMBER
-        return super().inputs(schema) if has_classes else ()
+        return () if schema.outcome is None else super().inputs(schema)
 
     def reasons(self, columns: Labels, result: dict[Label, list[Any]]) -> Reasons:
         for label, classes in result.items():
@@ -155,11 +158,22 @@ class Correlation(Filter):
 
 @dataclass(frozen=True)
 class LinearCombo(Filter):
+    check: CombinationCheck | None = None
+    """Of what the complete rows suggested, on the other rows."""
+
     title = "linearCombo"
 
     def needs(self, schema: Schema) -> list[Statistic[Any]]:
-        return [TallQR(self.columns)]
+        return [self.check or TallQR(self.columns)]
 
-    def reasons(self, columns: Labels, result: Factor) -> Reasons:
-        for label, coefficients in find_combinations(result, columns, self.title).items():
+    def learn(self, schema: Schema, *results: Any) -> Lesson:
+        found = (
+            results[0] if self.check else find_combinations(results[0], self.columns, self.title)
+        )
+        if isinstance(found, CombinationCheck):
+            return replace(self, check=found)
+        return super().learn(schema, found)
+
+    def reasons(self, columns: Labels, result: Combinations) -> Reasons:
+        for label, coefficients in result.items():
             yield label, equation(label, coefficients)

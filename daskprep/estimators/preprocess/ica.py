@@ -4,20 +4,21 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from daskprep.core.step import Transform
+from daskprep.estimators.preprocess.method import describe_left_out
 from daskprep.estimators.preprocess.projection import (
     RANK_TOLERANCE,
     Projection,
     Rotation,
     fix_signs,
 )
-from daskprep.estimators.preprocess.sampled import Sampled, describe_sample
+from daskprep.estimators.preprocess.sampled import CompleteSample, describe_sample
+from daskprep.stats.rows.sample import Sample
 from daskprep.support.wording import counted, warn
-from daskprep.table import Floats, Schema
+from daskprep.table import Floats
 from daskprep.table.block import CACHED_CELLS, MIN_TILE_ROWS
 from daskprep.table.threads import map_each
 
@@ -31,6 +32,7 @@ START_ROWS = 500
 class IndependentComponents(Projection):
     n_rows: int
     n_eligible: int
+    n_left_out: int = 0
 
     prefix = "ICA"
 
@@ -39,17 +41,17 @@ class IndependentComponents(Projection):
             f"{counted(len(self.writes), 'component')} of {counted(len(self.columns), 'column')}, "
             f"from {describe_sample(self.n_rows, self.n_eligible)}"
         )
-        return [("ica", text), *self._kept_note("_IC_")]
+        return [("ica", text + describe_left_out(self.n_left_out)), *self._kept_note("_IC_")]
 
 
 @dataclass(frozen=True)
-class ICA(Sampled, Rotation):
+class ICA(CompleteSample, Rotation):
     n_components: int | None
 
     title = "ica"
 
-    def learn(self, schema: Schema, *results: Any) -> Transform:
-        rows = self.matrix(results[0], self.columns, least_rows=2)
+    def learn_from(self, result: Sample) -> Transform:
+        rows = self.matrix(result, self.columns, least_rows=2)
         center, n_rows = rows.mean(axis=1), rows.shape[1]
         rows -= center[:, None]
         values, vectors = np.linalg.eigh(rows @ rows.T / n_rows)
@@ -70,7 +72,7 @@ class ICA(Sampled, Rotation):
             warn("ica did not settle, as happens when components are nearly normal. Lower n_comp.")
         matrix, keep = fix_signs(whitening @ unmixing.T), self.kept(self.columns)
         return IndependentComponents(
-            self.columns, matrix, center, keep, n_rows, results[0].n_eligible
+            self.columns, matrix, center, keep, n_rows, result.n_eligible, result.excluded.n_rows
         )
 
 

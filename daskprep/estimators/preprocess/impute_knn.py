@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from daskprep.core.step import Transform
-from daskprep.estimators.preprocess.method import describe_columns
+from daskprep.estimators.preprocess.method import describe_columns, describe_left_out
 from daskprep.estimators.preprocess.neighbours import distinct_rows, nearest
 from daskprep.estimators.preprocess.row_fill import RowFill
-from daskprep.estimators.preprocess.sampled import Sampled, describe_sample
+from daskprep.estimators.preprocess.sampled import CompleteSample, describe_sample
 from daskprep.stats.base import Change
-from daskprep.table import Block, Floats, Schema
+from daskprep.stats.rows.sample import Sample
+from daskprep.table import Block, Floats
 
 # Values are scaled by now. One further out than this is searched for here, where squares fit.
 FARTHEST = 1e12
@@ -29,6 +29,7 @@ class NeighbourFill(RowFill):
     n_eligible: int
     k: int
     summary: str
+    n_left_out: int = 0
 
     def fill(self, rows: Block) -> Floats:
         matrix = rows.matrix(self.columns).T
@@ -45,7 +46,7 @@ class NeighbourFill(RowFill):
         return np.where(np.isnan(matrix), queries[inverse], matrix).T
 
     def describe(self) -> list[tuple[str, str]]:
-        source = describe_sample(self.n_rows, self.n_eligible)
+        source = describe_sample(self.n_rows, self.n_eligible) + describe_left_out(self.n_left_out)
         return [
             ("knnImpute", describe_columns(self.columns)),
             ("", f"the {self.summary} of the {self.k} nearest among {source}"),
@@ -55,18 +56,24 @@ class NeighbourFill(RowFill):
 
 
 @dataclass(frozen=True)
-class KnnImpute(Sampled):
+class KnnImpute(CompleteSample):
     k: int
     summary: str
 
     title = "knnImpute"
     change = Change.OTHER
 
-    def learn(self, schema: Schema, *results: Any) -> Transform:
-        rows = self.matrix(results[0], self.columns, least_rows=1).T
+    def learn_from(self, result: Sample) -> Transform:
+        rows = self.matrix(result, self.columns, least_rows=1).T
         kinds = pd.Series(distinct_rows(rows)[1])
         reference = np.ascontiguousarray(rows[kinds.groupby(kinds).cumcount().to_numpy() < self.k])
-        counts = len(rows), results[0].n_eligible
+        counts = len(rows), result.n_eligible
         return NeighbourFill(
-            self.columns, reference, rows.mean(axis=0), *counts, self.k, self.summary
+            self.columns,
+            reference,
+            rows.mean(axis=0),
+            *counts,
+            self.k,
+            self.summary,
+            result.excluded.n_rows,
         )

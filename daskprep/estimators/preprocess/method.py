@@ -34,5 +34,9 @@ class Method(Step):
         return Outline(dict.fromkeys(self.columns, self.change) if self.change else {})
 
 
+def describe_left_out(n_rows: int) -> str:
+    return f"; {n_rows:,} with gaps left out" if n_rows else ""
+
+
 def describe_columns(columns: Labels) -> str:
     return f"{counted(len(columns), 'column')}: {listed(columns, 6)}" if columns else "no columns"

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from daskprep.core.step import Outline, Transform
-from daskprep.estimators.preprocess.method import Method
+from daskprep.estimators.preprocess.complete_rows import FromCompleteRows
+from daskprep.estimators.preprocess.method import describe_left_out
 from daskprep.stats.base import Statistic
 from daskprep.stats.moments.covariance import Comoments, CompleteCovariance
-from daskprep.stats.refusals import refuse_too_few_rows
 from daskprep.stats.tolerance import exceeds
 from daskprep.support.wording import counted, quoted
 from daskprep.table import Block, Floats, Labels, Schema
@@ -73,6 +73,9 @@ def _product(block: Block, columns: Labels, matrix: np.ndarray) -> Floats:
 class PrincipalComponents(Projection):
     variance: Floats
     """The share of the variance of every component, also of those not kept."""
+    n_rows: int | None = None
+    """How many it learned from. Older model files do not say."""
+    n_left_out: int = 0
 
     prefix = "PC"
 
@@ -82,6 +85,8 @@ class PrincipalComponents(Projection):
             f"{counted(n_components, 'component')} of {counted(len(self.columns), 'column')}, "
             f"with {self.variance[:n_components].sum():.1%} of the variance"
         )
+        if self.n_rows is not None:
+            text += f", from {counted(self.n_rows, 'row')}{describe_left_out(self.n_left_out)}"
         return [("pca", text), *self._kept_note("_PC_")]
 
 
@@ -128,7 +133,7 @@ def _fixed_basis(vectors: Floats, size: int) -> Floats:
 
 
 @dataclass(frozen=True)
-class Rotation(Method):
+class Rotation(FromCompleteRows):
     """A method that replaces its columns by components."""
 
     keep: Labels
@@ -149,12 +154,15 @@ class PCA(Rotation):
     title = "pca"
 
     def needs(self, schema: Schema) -> list[Statistic[Any]]:
-        return [CompleteCovariance(self.columns, guards=schema.predictors)]
+        return [CompleteCovariance(self.columns, guards=self.guards(schema))]
 
-    def learn(self, schema: Schema, *results: Any) -> Transform:
-        comoments: Comoments = results[0]
+    def n_complete(self, result: Comoments) -> int:
+        return result.n_rows
+
+    def learn_from(self, result: Comoments) -> Transform:
+        comoments = result
         comoments.check_finite(self.columns, self.title)
-        refuse_too_few_rows(comoments.n_rows, 2, comoments.excluded.columns, self.title)
+        comoments.excluded.refuse_too_few(comoments.n_rows, 2, len(self.columns), self.title)
         spread = comoments.spread
         if not spread.squares.any():
             raise ValueError(
@@ -166,7 +174,13 @@ class PCA(Rotation):
         )
         shares = values / values.sum()
         return PrincipalComponents(
-            self.columns, rotation, spread.mean, self.kept(self.columns), shares
+            self.columns,
+            rotation,
+            spread.mean,
+            self.kept(self.columns),
+            shares,
+            result.n_rows,
+            result.excluded.n_rows,
         )
 
     def _count(self, values: Floats) -> int:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from daskprep.stats.counts.distinct import FewValues
+from daskprep.stats.counts.distinct import Distinct, FewValues
 from daskprep.support.limits import check_classes
 from daskprep.table import Block, Label
 
@@ -19,6 +19,12 @@ def class_codes(block: Block, outcome: Label) -> tuple[np.ndarray, pd.Index]:
         return codes, pd.Index(np.asarray(classes, dtype=object), dtype=object)
 
     return block.memo(("classes", outcome), factorize)
+
+
+def few_values(block: Block, outcome: Label, groups: int) -> FewValues:
+    """What ``whole_classes`` takes, for one block."""
+    distinct = Distinct((outcome,), groups + 1)
+    return block.memo(distinct, distinct.chunk_column, block, outcome)
 
 
 def whole_classes(few: FewValues, groups: int) -> bool:

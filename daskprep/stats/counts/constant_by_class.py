@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from daskprep.stats.base import ColumnStatistic
-from daskprep.stats.counts.classes import class_codes
+from daskprep.stats.counts.classes import class_codes, few_values, whole_classes
+from daskprep.stats.counts.distinct import FewValues
 from daskprep.support.limits import check_classes
 from daskprep.table import Block, Label, Labels, Mask
 
@@ -40,6 +41,8 @@ class ConstantByClass(ColumnStatistic[Variation]):
     """By column, the classes in which it is constant; a gap counts as a value."""
 
     outcome: Label
+    groups: int | None = None
+    """For a numeric outcome, which has no classes unless ``whole_classes`` says so."""
 
     name = "variation by class"
 
@@ -48,6 +51,12 @@ class ConstantByClass(ColumnStatistic[Variation]):
         return (*self.columns, self.outcome)
 
     def chunk_column(self, block: Block, label: Label) -> Variation:
+        if self.groups:
+            few = few_values(block, self.outcome, self.groups)
+            if few.values and not whole_classes(few, self.groups):
+                # These values are all that ``finish`` needs to reach the same verdict.
+                proof = np.array(list(few.values), dtype=object)
+                return Variation(proof, np.zeros(len(proof)), np.ones(len(proof), dtype=bool))
         codes, classes = class_codes(block, self.outcome)
         values = block[label]
         if not (isinstance(values, np.ndarray) and values.dtype.kind in "iuf"):
@@ -69,7 +78,15 @@ class ConstantByClass(ColumnStatistic[Variation]):
         first = values[_firsts(codes)]
         varies = _varies(values, codes, first)
         varies[codes[varied]] = True
-        return Variation(classes, first, varies)
+        kept = slice(self.groups and self.groups + 1)
+        return Variation(classes[kept], first[kept], varies[kept])
 
     def finish(self, state: dict[Label, Variation]) -> dict[Label, list[Any]]:
-        return {c: sorted(found.classes[~found.varies], key=str) for c, found in state.items()}
+        return {label: sorted(self._constant(found), key=str) for label, found in state.items()}
+
+    def _constant(self, found: Variation) -> list[Any]:
+        classes = list(found.classes[~found.varies])
+        if not self.groups:
+            return classes
+        has_classes = whole_classes(FewValues(frozenset(found.classes), False), self.groups)
+        return list(map(int, classes)) if has_classes else []

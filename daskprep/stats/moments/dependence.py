@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.linalg import solve_triangular
 
 from daskprep.stats.moments.qr import Factor
-from daskprep.stats.refusals import refuse_infinite
-from daskprep.support.wording import counted, listed
 from daskprep.table import Floats, Label, Labels
 
 RESIDUAL_TOLERANCE = 1e-7
 """That of R's ``qr``, relative to the column's norm."""
 MEMBER_TOLERANCE = 1e-6
+
+Combinations: TypeAlias = dict[Label, dict[Label, float]]
+"""For each dependent column, the coefficients of the columns it is made from."""
 
 
 class Elimination(NamedTuple):
@@ -68,20 +69,10 @@ def eliminate(factor: Factor, n_candidates: int | None = None) -> Elimination:
     return Elimination(kept, dependent, reduced, largest * lengths)
 
 
-def find_combinations(factor: Factor, labels: Labels, user: str) -> dict[Label, dict[Label, float]]:
-    """For each dependent column, the coefficients of the columns it is made from."""
-    refuse_infinite(labels, factor.infinite, user)
-    if factor.n_complete < factor.n_rows and factor.n_complete <= len(labels):
-        worst = [i for i in np.argsort(-factor.gaps, kind="stable") if factor.gaps[i]]
-        raise ValueError(
-            f"{user}: gaps leave {counted(factor.n_complete, 'complete row')} for "
-            f"{counted(len(labels), 'column')}, so good columns would look dependent. Most gaps: "
-            f"{listed((f'{labels[i]!r} ({factor.gaps[i]:,})' for i in worst), 5)}. "
-            "Drop or impute those first."
-        )
+def dependents(factor: Factor, labels: Labels) -> Combinations:
+    """The combinations on the factor's rows."""
     found = eliminate(factor)
-    # A column that is zero only because its other rows have gaps elsewhere is no combination.
-    dependent = [i for i in found.dependent if found.norms[i] > 0 or not factor.nonzero[i]]
+    dependent = found.dependent
     is_member = np.abs(found.shares(dependent)) > MEMBER_TOLERANCE
     coefficients = found.coefficients(dependent)
     return {

@@ -224,7 +224,7 @@ class TestScaling:
 class TestPCA:
     @given(seeds)
     def test_scores_are_scaled_columns_times_eigenvectors_of_the_complete_rows(self, seed):
-        frame = noise(60, 4, seed, gaps=0.05).assign(note=[None, "a", "b"] * 20)
+        frame = noise(60, 4, seed, gaps=0.05).assign(note=[None, *"ababa"] * 10)
         fit = dp.PreProcess("pca", pca_comp=4).fit(shuffled_cuts(frame, seed))
         numbers = frame.drop(columns="note")
         vectors = np.linalg.eigh(numbers.loc[frame.dropna().index].corr())[1][:, ::-1]
@@ -267,8 +267,10 @@ class TestPCA:
         assert_close(dp.PreProcess("pca").fit(shuffled_cuts(frame, seed)).rotation_, expected)
 
     def test_no_complete_rows_are_blamed_on_the_columns_with_gaps(self):
-        with pytest.raises(ValueError, match=r"no complete rows.*'note'"):
-            dp.PreProcess("pca").fit(noise(9, 3).assign(note=None))
+        with pytest.raises(ValueError, match=r"no complete rows.*'x1'"):
+            dp.PreProcess("pca").fit(
+                noise(9, 3).assign(x1=[1, 2, *[None] * 7], x2=[*[None] * 7, 1, 2])
+            )
 
 
 class TestInverse:
@@ -309,7 +311,7 @@ class TestSummary:
             "  drop    total (linearCombo: total = b + c - 2*d)",
             "  center  4 columns: a, b, c, d",
             "  scale   4 columns: a, b, c, d",
-            "  pca     4 components of 4 columns, with 100.0% of the variance",
+            "  pca     4 components of 4 columns, with 100.0% of the variance, from 200 rows",
         ]
 
     def test_column_names_stay_text(self):
