@@ -208,8 +208,8 @@ def find_linear_combos(
 ) -> LinearCombos:
     """Columns that are linear combinations of earlier ones, as caret's ``findLinearCombos``.
 
-    A combination holds on every row that has its members. One scan, and a second if gaps in
-    other columns kept such rows out of the first. No intercept is added.
+    A combination holds on every row that has its members. One scan, and a second to check
+    one if gaps in other columns fall into many patterns. No intercept is added.
 
     Parameters
     ----------

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from daskprep.reporting.findings import Pair
-from daskprep.stats.base import UNKNOWN, Statistic, Unknown
+from daskprep.stats.base import UNKNOWN, Statistic, Unknown, positions
 from daskprep.stats.moments.combinations import CombinationCheck, find_combinations
 from daskprep.stats.moments.covariance import Comoments
 from daskprep.stats.moments.dependence import Combinations
-from daskprep.stats.moments.patterns import PatternQR
+from daskprep.stats.moments.patterns import PatternQR, select
 from daskprep.stats.moments.qr import Factor, TallQR
 from daskprep.stats.tolerance import descending, exceeds
 from daskprep.support.wording import counted, quoted
@@ -86,12 +86,13 @@ class CombinationSearch:
             found = find_combinations(factor, columns, "report")
             if not isinstance(found, CombinationCheck):
                 return found, left_out
-            if (patterns := results["patterns", columns]) is None:
-                notes.append(
-                    f"Whether {quoted(found.doubtful)} is a linear combination would take a "
-                    "third scan; find_linear_combos settles it."
-                )
-            return found.settle(patterns, {}), left_out
+            if (patterns := results["patterns", columns]) is not None:
+                return found.answer(select(patterns, positions(found.columns, columns))), left_out
+            notes.append(
+                f"Whether {quoted(found.doubtful)} is a linear combination would take a third "
+                "scan; find_linear_combos settles it."
+            )
+            return found.sure, left_out
         rows = (
             counted(factors[0].n_complete, "complete row")
             if factors

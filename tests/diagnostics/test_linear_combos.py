@@ -119,13 +119,15 @@ def test_thousands_of_patterns_of_gaps_do_not_stop_the_check(error, expected):
     assert dp.find_linear_combos(frame).remove == expected
 
 
-@pytest.mark.parametrize(("gappy", "n_scans"), [("x1", 1), ("x2", 2)])
-def test_a_second_scan_is_taken_only_if_a_row_left_out_has_the_members(client, gappy, n_scans):
-    frame = noise(30, 3).eval("total = x0 + x1")
-    frame.loc[4, gappy] = np.nan
-    watched = Watched(frame)
-    assert dp.find_linear_combos(watched.frame).remove == ["total"]
+@pytest.mark.parametrize(("n_gappy", "n_scans"), [(3, 1), (10, 2)])
+def test_only_many_patterns_of_gaps_cost_a_second_scan(client, n_gappy, n_scans):
+    frame = noise(900, n_gappy, gaps=0.2).assign(year=2013.0)
+    frame["sight"] = np.where(frame.notna().all(axis=1), 10, frame.index)
+    watched = Watched(frame.eval("km = 1.6 * sight"))
+    assert repr(dp.find_linear_combos(watched.frame)) == "km = 1.6*sight"
     assert watched.scans == n_scans
+    assert by_report(watched.frame) == by_report_beside_an_almost_empty_column(watched.frame)
+    assert by_report(watched.frame) == ["km"]
 
 
 @every_layout

@@ -24,7 +24,7 @@ def class_codes(block: Block, outcome: Label) -> tuple[np.ndarray, pd.Index]:
 def few_values(block: Block, outcome: Label, groups: int) -> FewValues:
     """What ``whole_classes`` takes, for one block."""
     distinct = Distinct((outcome,), groups + 1)
-    return block.memo(distinct, distinct.chunk_column, block, outcome)
+    return block.memo(distinct, lambda: distinct.finish(distinct.chunk(block))[outcome])
 
 
 def whole_classes(few: FewValues, groups: int) -> bool:

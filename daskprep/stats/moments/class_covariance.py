@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import islice
 from operator import or_
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ import numpy as np
 
 from daskprep.stats.base import Statistic
 from daskprep.stats.counts.classes import class_codes, few_values, whole_classes
-from daskprep.stats.counts.distinct import Distinct, FewValues
+from daskprep.stats.counts.distinct import FewValues
 from daskprep.stats.moments.comoments import Comoments, comoments_of
 from daskprep.stats.order.bins import QuantileBins, even_probs
 from daskprep.stats.order.quantiles import Quantiles
@@ -117,7 +118,8 @@ class NumericClassCovariance(Statistic[_FirstLook]):
 
     def merge(self, states: Sequence[_FirstLook]) -> _FirstLook:
         fews, by_values, quantiles = zip(*states, strict=True)
-        few = Distinct((self.outcome,), self.groups + 1).merge_column(fews)
+        values = {value for few in fews for value in few.values}
+        few = FewValues(frozenset(islice(values, self.groups + 1)), False)
         by_value = self._by_value.merge(by_values) if self._may_be_classes(few) else None
         return _FirstLook(few, by_value, self._by_bin.merge(quantiles))
 

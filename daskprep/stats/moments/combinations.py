@@ -1,11 +1,11 @@
 """Linear combinations that hold on every row that has their members.
 
-The complete rows propose them. Where other rows have all the members too, a scan checks those.
+The complete rows propose them. Other rows that have all the members may refute them.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress
@@ -15,8 +15,8 @@ import numpy as np
 
 from daskprep.stats.base import Statistic, positions
 from daskprep.stats.moments.dependence import RESIDUAL_TOLERANCE, Combinations, dependents
-from daskprep.stats.moments.patterns import ByPattern, PatternQR, Patterns
-from daskprep.stats.moments.qr import Factor
+from daskprep.stats.moments.patterns import PatternQR, Patterns, select
+from daskprep.stats.moments.qr import Factor, TallQR
 from daskprep.stats.refusals import refuse_infinite
 from daskprep.support.wording import counted, listed
 from daskprep.table import Block, Floats, Label, Labels
@@ -24,11 +24,11 @@ from daskprep.table import Block, Floats, Label, Labels
 MOST_SEARCHED = 64
 """Sets of columns in which to look for the combinations that false ones hid."""
 
-_State: TypeAlias = tuple[Floats, ByPattern]
+_State: TypeAlias = tuple[Floats, Patterns | None]
 
 
 def find_combinations(factor: Factor, labels: Labels, user: str) -> Combinations | CombinationCheck:
-    """The combinations or, if rows that were left out could refute one, a statistic for them."""
+    """The combinations or, if it takes a scan to check them, a statistic for them."""
     refuse_infinite(labels, factor.infinite, user)
     if factor.n_complete < factor.n_rows and factor.n_complete <= len(labels):
         worst = [i for i in np.argsort(-factor.gaps, kind="stable") if factor.gaps[i]]
@@ -49,9 +49,11 @@ def find_combinations(factor: Factor, labels: Labels, user: str) -> Combinations
     involved = set(doubtful).union(*doubtful.values())
     columns = tuple(label for label in labels if label in involved)
     sure = {label: members for label, members in found.items() if label not in doubtful}
-    return CombinationCheck(
-        columns, labels, sure, doubtful, factor.r[:, positions(columns, labels)]
-    )
+    wanted = positions(columns, labels)
+    check = CombinationCheck(columns, labels, sure, doubtful, factor.r[:, wanted])
+    if factor.left_out is None:
+        return check
+    return check.answer(select({frozenset(): factor.r} | factor.left_out, wanted))
 
 
 @dataclass(frozen=True)
@@ -100,48 +102,66 @@ class CombinationCheck(Statistic[_State]):
     def finish(self, state: _State) -> Combinations:
         (residual, size), (usual, usual_size) = state[0], self._norms(self.r.T)
         # Members too small to list leave a residual on the complete rows as well.
-        allowed = np.fmax(RESIDUAL_TOLERANCE, 2 * usual / usual_size)
+        allowed = np.maximum(RESIDUAL_TOLERANCE, 2 * usual / np.where(usual_size, usual_size, 1))
         holding = dict(compress(self.doubtful.items(), residual <= allowed * size))
-        return self.settle(PatternQR(self.columns).finish(state[1]), holding)
-
-    def settle(self, patterns: Patterns | None, holding: Combinations) -> Combinations:
-        """Those known to hold, and any others that the patterns show."""
-        found = self.sure | holding
+        found, patterns = self.sure | holding, state[1]
         if patterns is not None and len(holding) < len(self.doubtful):
-            found |= _search(patterns, frozenset(self.columns).difference(holding))
+            suspects = frozenset(self.columns).difference(holding)
+            found |= _Search(self.columns, patterns).among(suspects)
         return {label: found[label] for label in self.labels if label in found}
 
+    def answer(self, patterns: Patterns) -> Combinations:
+        """The result without a scan, from the patterns of these columns in all the rows."""
+        tiles = (
+            np.where([label in gaps for label in self.columns], np.nan, rows).T
+            for gaps, rows in patterns.items()
+        )
+        return self.finish((np.hypot.reduce(list(map(self._norms, tiles))), patterns))
 
-def _search(patterns: Patterns, columns: frozenset[Label]) -> Combinations:
+
+@dataclass(frozen=True)
+class _Search:
     """A false combination may stand where a true one would, so look again without its cause."""
-    found: Combinations = {}
-    queue = [columns]
-    for among in queue:
-        for label, members in dependents(*patterns.factor(among.difference(found))).items():
-            if (confirmed := _confirmed(patterns, label, members)) is not None:
-                found[label] = confirmed
-                continue
-            for fewer in _alternatives(patterns, among, label, members):
-                if len(queue) == MOST_SEARCHED:
-                    break
-                if len(fewer) > 1 and fewer not in queue:
-                    queue.append(fewer)
-    return found
 
+    columns: Labels
+    patterns: Patterns
 
-def _confirmed(
-    patterns: Patterns, label: Label, members: dict[Label, float]
-) -> dict[Label, float] | None:
-    again = dependents(*patterns.factor({label, *members})).get(label)
-    if again is None or len(again) == len(members):
-        return again
-    return _confirmed(patterns, label, again)
+    def among(self, suspects: frozenset[Label]) -> Combinations:
+        found: Combinations = {}
+        queue = [suspects]
+        for some in queue:
+            for label, members in self._dependents(some.difference(found)).items():
+                if (confirmed := self._confirmed(label, members)) is not None:
+                    found[label] = confirmed
+                    continue
+                for fewer in self._alternatives(some, label, members):
+                    if len(queue) == MOST_SEARCHED:
+                        break
+                    if len(fewer) > 1 and fewer not in queue:
+                        queue.append(fewer)
+        return found
 
+    def _having(self, labels: Set[Label]) -> list[frozenset[Label]]:
+        """The patterns with no gap in these columns, in an order that partitions do not sway."""
+        fitting = filter(labels.isdisjoint, self.patterns)
+        return sorted(fitting, key=lambda gaps: (len(gaps), sorted(map(repr, gaps))))
 
-def _alternatives(
-    patterns: Patterns, among: frozenset[Label], label: Label, members: dict[Label, float]
-) -> Iterator[frozenset[Label]]:
-    """Without a member of the false combination, or with the rows that may have refuted it."""
-    yield from (among - {member} for member in members)
-    for pattern in patterns.present[patterns.having({label, *members})]:
-        yield among.intersection(compress(patterns.columns, pattern))
+    def _dependents(self, labels: Set[Label]) -> Combinations:
+        """Among these columns, on every row that has them all."""
+        is_wanted = [label in labels for label in self.columns]
+        rows = np.concatenate([self.patterns[gaps][:, is_wanted] for gaps in self._having(labels)])
+        columns = tuple(compress(self.columns, is_wanted))
+        block = Block(dict(zip(columns, rows.T, strict=True)), len(rows))
+        return dependents(TallQR(columns).chunk(block), columns)
+
+    def _confirmed(self, label: Label, members: dict[Label, float]) -> dict[Label, float] | None:
+        again = self._dependents({label, *members}).get(label)
+        is_settled = again is None or len(again) == len(members)
+        return again if is_settled else self._confirmed(label, again or {})
+
+    def _alternatives(
+        self, some: frozenset[Label], label: Label, members: dict[Label, float]
+    ) -> Iterator[frozenset[Label]]:
+        """Without a member of the false combination, or with rows that may have refuted it."""
+        yield from (some - {member} for member in members)
+        yield from (some - gaps for gaps in self._having({label, *members}))
