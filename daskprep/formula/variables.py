@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from daskprep import kernels
 from daskprep.formula.basis import SplineBasis
 from daskprep.formula.contrasts import BY_LEVEL, contrast_matrix, suffixes
 from daskprep.formula.expression import Expression
@@ -15,6 +16,7 @@ from daskprep.support.wording import quoted
 from daskprep.table import Block, Column, Floats, Label, Labels
 from daskprep.table.columns import as_numbers
 from daskprep.table.text import as_text, level_codes, positions_in
+from daskprep.table.view import View
 
 
 @dataclass(frozen=True)
@@ -72,10 +74,11 @@ class FactorVariable(Variable):
         n_levels = len(self.levels)
         codes = block.memo(("codes", self.label, self.levels, self.unseen), self._codes, block)
         if coding in BY_LEVEL:
-            wanted = np.arange(n_levels, dtype=codes.dtype)[BY_LEVEL[coding]]
-            columns = np.empty((len(wanted), block.n_rows), np.float32)
-            np.equal(codes, wanted[:, None], out=columns)
-            columns[:, np.flatnonzero(codes == n_levels)] = np.nan
+            wanted = range(n_levels)[BY_LEVEL[coding]]
+            columns = np.zeros((len(wanted), block.n_rows), np.float32)
+            View.of([codes], block.n_rows).run(
+                kernels.levels.indicate, wanted.start, n_levels, columns
+            )
             return columns
         by_level = contrast_matrix(coding, n_levels)
         return np.c_[by_level, np.tile([np.nan, 0], (len(by_level), 1))].take(codes, axis=1)

@@ -82,7 +82,8 @@ def load(columns: Columns, column: int, start: int, buffer: FloatsOut) -> Floats
 @helper
 def address_of(columns: Columns, column: int, row: int) -> int:
     """About where a row lies, to fetch it early. It may be past the end: never read from it."""
-    layout = columns[0]
+    layout, rows = columns[0], columns[2]
+    row = rows[row] if row < len(rows) else row
     return layout[column, 0] + row * layout[column, 2] * (8, 4, 8, 4, 2, 1, 1)[layout[column, 3]]
 
 

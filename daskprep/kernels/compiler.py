@@ -30,6 +30,7 @@ IntMatrixOut: TypeAlias = Ints
 Hashes: TypeAlias = NDArray[np.uint64]
 HashesOut: TypeAlias = Hashes
 HashMatrixOut: TypeAlias = Hashes
+SinglesOut: TypeAlias = NDArray[np.float32]
 FlagsOut: TypeAlias = NDArray[np.bool_]
 Columns: TypeAlias = tuple[IntMatrix, Matrix, Ints, int]
 """See ``daskprep.table.view.View``."""
@@ -44,6 +45,7 @@ for _name, _dtype, _n_axes in [
     ("Flags", types.boolean, 1),
     ("Hashes", types.uint64, 1),
     ("HashMatrix", types.uint64, 2),
+    ("Singles", types.float32, 2),
     ("Ints", types.int64, 1),
     ("IntMatrix", types.int64, 2),
 ]:

@@ -180,6 +180,9 @@ def count(
     buffer, ones = np.empty(RUN), np.empty(RUN, np.int64)
     for i in range(RUN):
         ones[i] = 1
+    for row in range(len(minima)):
+        for i in range(minima.shape[1]):
+            minima[row, i] = ~np.uint64(0)
     for column in range(len(columns[0])):
         own, least = figures[places[column]], minima[places[column]]
         own[N_ROWS], n, start = n_rows, ZERO, ZERO
@@ -215,7 +218,11 @@ def merge(
     figures: IntMatrixOut,
 ) -> None:
     """Add up several results of ``count``, whose columns lie between a row of ``edges`` each."""
-    table, filled = _new_table(min(2 * cap, len(values))), 0
+    longest = filled = 0
+    for part in range(len(edges)):
+        for column in range(len(figures)):
+            longest = max(longest, edges[part, column + 1] - edges[part, column])
+    table = _new_table(min(cap + longest, len(edges) * longest))
     for column in range(len(figures)):
         n = ZERO
         for part in range(len(edges)):

@@ -9,8 +9,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from daskprep import kernels
 from daskprep.table import Column
 from daskprep.table.columns import is_text
+from daskprep.table.view import View
 
 NULLABLE_TEXT = pd.StringDtype("pyarrow")
 """For text that a step computes: Dask's own dtype, whose gaps are ``pd.NA`` rather than NaN."""
@@ -65,6 +67,12 @@ def level_codes(column: Column) -> tuple[np.ndarray, pa.LargeStringArray]:
 def _encoded(text: pa.LargeStringArray) -> tuple[np.ndarray, pa.LargeStringArray]:
     encoded = text.dictionary_encode()
     return encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary
+
+
+def count_codes(codes: np.ndarray, n_levels: int) -> np.ndarray:
+    """How often each level occurs, gaps aside."""
+    View.of([codes], len(codes)).run(kernels.levels.count, counts := np.zeros(n_levels, np.int64))
+    return counts
 
 
 def hash_text(values: np.ndarray) -> np.ndarray:

@@ -13,6 +13,8 @@ from daskprep.table.threads import map_runs
 
 T = TypeVar("T")
 
+WORTH_THREADS = 2**20
+"""In cells."""
 _EVERY_ROW = np.empty(0, np.int64)
 
 
@@ -82,7 +84,10 @@ class View(NamedTuple):
             part = slice(some.start, some.stop)
             self.select(part).run(kernels.columns.copy, rows.start, matrix[part])
 
-        map_runs(fill, range(self.n_columns))
+        if cells < WORTH_THREADS:
+            self.run(kernels.columns.copy, rows.start, matrix)
+        else:
+            map_runs(fill, range(self.n_columns))
         return matrix
 
     def has_gaps(self) -> Mask:

@@ -19,7 +19,7 @@ import pyarrow.compute as pc
 
 from daskprep.stats.base import ColumnStatistic, Shuffled
 from daskprep.table import Block, Label
-from daskprep.table.text import level_codes
+from daskprep.table.text import count_codes, level_codes
 
 KEPT_VALUES = 2**15
 BUCKET_VALUES = 2**20
@@ -40,7 +40,7 @@ class TextCounts(NamedTuple):
     @classmethod
     def of(cls, codes: np.ndarray, values: pa.Array) -> TextCounts:
         """From positions among ``values``, with -1 for a gap."""
-        counts = np.bincount(np.add(codes, 1, dtype=np.intp), minlength=len(values) + 1)[1:]
+        counts = count_codes(codes, len(values))
         return cls(values, counts, int(counts.sum()))
 
     @classmethod

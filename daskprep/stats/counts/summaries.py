@@ -71,7 +71,7 @@ class ValueSummaries(Frequencies):
 
     def _commonest(self, tally: Tally) -> list[tuple[Any, int]]:
         values, counts = tally.kept
-        order = np.argsort(-counts, kind="stable")
+        order = np.argsort(-counts) if values.dtype == object else np.lexsort((values, -counts))
         order = order[counts[order] > tally.slack]
         if values.dtype == object:
             # Text is tallied in no set order, so break its ties by spelling.

@@ -18,7 +18,7 @@ import numpy as np
 
 from daskprep import kernels
 from daskprep.stats.base import GroupStatistic
-from daskprep.stats.counts.sketch import EMPTY, Sketch
+from daskprep.stats.counts.sketch import Sketch
 from daskprep.stats.counts.values import Counts, add_counts
 from daskprep.stats.hashing import Hashes
 from daskprep.table import Block, Column, Floats, Label, Labels
@@ -30,6 +30,7 @@ class Tally(NamedTuple):
     """Counts of the commoner values. No value's true count is over its count plus ``slack``."""
 
     kept: Counts
+    """In no set order."""
     n_rows: int
     most_distinct: int
     slack: int = 0
@@ -118,7 +119,7 @@ class Tallying(GroupStatistic[Tallies]):
         room = view.n_columns * min(limits.cap, limits.enough, block.n_rows)
         values, counts = np.empty(room), np.empty(room, np.int64)
         figures = np.zeros((len(labels), 4), np.int64)
-        minima = np.full((len(labels), limits.sketch_size), EMPTY)
+        minima = np.empty((len(labels), limits.sketch_size), np.uint64)
         is_counted = np.fromiter(map(bool, chars), bool)
         view.run(
             kernels.counting.count,
@@ -174,8 +175,7 @@ class Tallying(GroupStatistic[Tallies]):
             stop = 0
             for i, (n_rows, most_distinct, slack, n_kept) in enumerate(figures.tolist()):
                 label, start, stop = labels[i], stop, stop + n_kept
-                order = start + values[start:stop].argsort()
-                kept = Counts(values[order].astype(dtypes[i]), counts[order])
+                kept = Counts(values[start:stop].astype(dtypes[i]), counts[start:stop])
                 tally = Tally(
                     kept, n_rows, most_distinct, slack, Sketch(minima[i]) if slack else None
                 )

@@ -12,6 +12,7 @@ import pandas as pd
 from daskprep.stats.base import ColumnStatistic
 from daskprep.table import Block, Column, Label
 from daskprep.table.columns import has_gaps, is_missing
+from daskprep.table.text import count_codes
 
 # Takes no memory: every element is the same one.
 _ONES = np.broadcast_to(np.int64(1), 2**40)
@@ -51,6 +52,11 @@ def count_values(column: Column, label: Label) -> Counts:
     if isinstance(column, np.ndarray) and column.dtype.kind == "f":
         ordered = np.sort(column)
         return runs(ordered[: ordered.searchsorted(np.nan)])
+    if isinstance(column, pd.Categorical):
+        counts = count_codes(column.codes, len(column.categories))
+        occur = np.flatnonzero(counts)
+        levels = column.categories if len(occur) == len(counts) else column.categories[occur]
+        return Counts(levels.to_numpy(dtype=object), counts[occur])
     values = present_values(column)
     if values is not None:
         return runs(np.sort(values))
@@ -62,7 +68,7 @@ def count_values(column: Column, label: Label) -> Counts:
             f"Column {label!r} holds values that cannot be counted, such as lists. Leave it out."
         ) from error
     counts = tally.to_numpy(dtype=np.int64)
-    # A categorical also lists the levels that do not occur.
+    # An Arrow dictionary also lists the levels that do not occur.
     return Counts(tally.index.to_numpy(dtype=object)[counts > 0], counts[counts > 0])
 
 
