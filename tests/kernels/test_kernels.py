@@ -76,7 +76,7 @@ def test_statistics_are_those_of_a_plain_copy(layout, n_rows):
     np.testing.assert_array_equal(block.matrix(labels, slice(None, 7, -3)), plain[:7:-3].T)
     assert block.gappy(labels) == tuple(plain.columns[plain.isna().any()])
     close(result_of(Moments(labels), block).spread.variance, plain.var().to_numpy())
-    close(result_of(Covariance(labels), block).covariance(), plain.cov().to_numpy())
+    close(result_of(Covariance(labels), block).covariance(), plain.cov(2).to_numpy())
     for statistic, figure, expected in [
         (Extremes(labels), lambda found: found.high, plain.max()),
         (Quantiles(labels, (0.5,)), lambda found: found.values[0], plain.quantile(0.5)),
