@@ -96,10 +96,9 @@ class Block:
     def gappy(self, labels: Iterable[Label]) -> Labels:
         """Those of the columns that have a gap."""
         labels, known = tuple(labels), self._gaps()
-        for group, part in self.groups(tuple(label for label in labels if label not in known)):
-            if numbers := [label for label in group if _is_float(part._columns[label])]:
-                self.note_gaps(numbers, part._view(numbers).has_gaps().tolist())
-            known.update((c, has_gaps(part._columns[c])) for c in group if c not in known)
+        if numbers := [c for c in labels if c not in known and _is_float(self._columns[c])]:
+            self.note_gaps(numbers, self._view(numbers).has_gaps().tolist())
+        known.update((c, has_gaps(self._columns[c])) for c in labels if c not in known)
         return tuple(label for label in labels if known[label])
 
     def _gaps(self) -> dict[Label, bool]:
@@ -118,22 +117,10 @@ class Block:
 
     def view(self, labels: Sequence[Label]) -> View:
         """The columns as numbers, for a kernel."""
-        if not isinstance(self._columns, dict):  # read on demand, so not to be kept
-            return self._view(labels)
         return self.memo(("view", tuple(labels)), self._view, labels)
 
     def _view(self, labels: Sequence[Label]) -> View:
         return View.of([self._numpy(c, self._columns[c]) for c in labels], self.n_rows)
-
-    def groups(self, labels: Labels) -> Iterator[tuple[Labels, Block]]:
-        """The columns all together or, if they are read on demand, a few at a time."""
-        if isinstance(self._columns, dict) or not labels:
-            yield labels, self
-            return
-        width = max(1, TILE_CELLS // max(self.n_rows, 1))
-        for first in range(0, len(labels), width):
-            group = labels[first : first + width]
-            yield group, self.with_columns({label: self._columns[label] for label in group})
 
     def matrix(
         self, labels: Sequence[Label], rows: slice = slice(None), out: Floats | None = None

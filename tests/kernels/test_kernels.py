@@ -15,6 +15,7 @@ from daskprep.stats.counts.frequencies import Frequencies
 from daskprep.stats.moments import covariance
 from daskprep.stats.moments.covariance import Covariance
 from daskprep.stats.moments.spread import Moments
+from daskprep.stats.order import quantiles
 from daskprep.stats.order.extremes import Extremes
 from daskprep.stats.order.quantiles import Quantiles
 from daskprep.table import Block
@@ -148,6 +149,12 @@ def test_quantiles_of_blocks_too_long_to_sort_are_exact(seed):
     )
     found = dp.quantiles(cut(frame, np.sort(rng.integers(n_rows, size=2)).tolist()), prob)
     assert_close(found, frame.quantile([float(prob)]))
+
+
+def test_a_wide_block_is_sorted_a_few_columns_at_a_time(monkeypatch):
+    monkeypatch.setattr(quantiles, "SORTED_CELLS", 10_000)
+    frame, probs = noise(9000, 5, gaps=0.1).cumsum(), [0.1, 0.5, 0.9]
+    assert_close(dp.quantiles(cut(frame, [4500]), probs), frame.quantile(probs))
 
 
 def test_a_sample_that_misleads_costs_a_scan_and_not_the_answer():

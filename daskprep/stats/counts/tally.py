@@ -106,12 +106,7 @@ class Tallying(GroupStatistic[Tallies]):
         return Tally.merged(parts).capped(self.limits(0).cap)
 
     def chunk(self, block: Block) -> dict[Labels, Tallies]:
-        parts = [self.chunk_group(part, labels) for labels, part in block.groups(self.columns)]
-        if len(parts) > 1:
-            *arrays, dtypes, others = zip(*parts, strict=True)
-            values, counts, figures, minima = map(np.concatenate, arrays)
-            parts = [Tallies(values, counts, figures, minima, "".join(dtypes), self.join(others))]
-        return {self.columns: parts[0]}
+        return {self.columns: self.chunk_group(block, self.columns)}
 
     def chunk_group(self, block: Block, labels: Labels) -> Tallies:
         limits, chars = self.limits(block.n_rows), [_dtype_char(block.dtype(c)) for c in labels]

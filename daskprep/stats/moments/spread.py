@@ -84,10 +84,9 @@ class Moments(Statistic[ColumnMoments]):
     separable = True
 
     def chunk(self, block: Block) -> ColumnMoments:
-        spreads = (spread_of(part.view(group)) for group, part in block.groups(self.columns))
-        state = self.join([ColumnMoments(block.n_rows, spread) for spread in spreads])
-        block.note_gaps(self.columns, (state.spread.n < block.n_rows).tolist())
-        return state
+        spread = spread_of(block.view(self.columns))
+        block.note_gaps(self.columns, (spread.n < block.n_rows).tolist())
+        return ColumnMoments(block.n_rows, spread)
 
     def merge(self, states: Sequence[ColumnMoments]) -> ColumnMoments:
         spread = reduce(Spread.merged, (state.spread for state in states))

@@ -28,6 +28,9 @@ class Extremes(GroupStatistic[Floats]):
     name = "extremes"
     survives = Change.MONOTONE
 
+    def chunk(self, block: Block) -> dict[Labels, Floats]:
+        return {self.columns: self.chunk_group(block, self.columns)}
+
     def chunk_group(self, block: Block, labels: Labels) -> Floats:
         ends = np.empty((3, len(labels)))
         block.view(labels).run(kernels.moments.find_ends, np.empty(kernels.columns.RUN), ends)

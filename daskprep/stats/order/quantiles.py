@@ -26,6 +26,8 @@ KEPT_WHOLE = 4096
 """Tables up to this long are kept as they are, and never need a second scan."""
 SAMPLED = 16
 """Of a longer block, one row in this many is sorted."""
+SORTED_CELLS = 2**21
+"""Copied at a time, where all are sorted."""
 WINDOW_MARGIN = 4.5
 """Half a window, in standard deviations of a block's median."""
 WINDOW_VALUES = 2**20
@@ -40,6 +42,15 @@ class _Digest(NamedTuple):
     n_rows: int
     summary: Summary
     windows: Windows
+
+    @classmethod
+    def side_by_side(cls, parts: Sequence[_Digest]) -> _Digest:
+        """Of other columns of the same rows, thinned alike."""
+        if len(parts) == 1:
+            return parts[0]
+        lengths, summaries, windows = zip(*parts, strict=True)
+        summary = summaries[0]._replace(values=np.concatenate([s.values for s in summaries]))
+        return cls(lengths[0], summary, Windows(*map(np.concatenate, zip(*windows, strict=True))))
 
 
 @dataclass(frozen=True)
@@ -57,6 +68,9 @@ class Quantiles(GroupStatistic[_Digest]):
     def survives(self) -> Change:  # type: ignore[override]
         return Change.NONE if self.within else Change.MONOTONE
 
+    def chunk(self, block: Block) -> dict[Labels, _Digest]:
+        return {self.columns: self.chunk_group(block, self.columns)} if self.columns else {}
+
     def chunk_group(self, block: Block, labels: Labels) -> _Digest:
         view, n_rows = block.view(labels), block.n_rows
         # The blocks of a partition share its number, and must not all thin from the same start.
@@ -64,10 +78,9 @@ class Quantiles(GroupStatistic[_Digest]):
         # In the time of sorting everything: a pass for each probability, and sorting what it keeps.
         cost = len(self.probs) * (0.2 + 22 / math.sqrt(max(n_rows, 1)))
         if n_rows <= KEPT_WHOLE or cost > 0.8:
-            values = self._sorted(view)
-            return self._digest(
-                n_rows, Summary(values, 1, 0, seed), Windows.of(values, len(self.probs))
-            )
+            width = max(1, SORTED_CELLS // max(n_rows, 1))
+            groups = (view.select(slice(i, i + width)) for i in range(0, len(labels), width))
+            return _Digest.side_by_side([self._by_sorting(group, seed) for group in groups])
         # One row at random from each run biases no rank, and errs by at most the run's length.
         rows = np.arange(0, n_rows, SAMPLED)
         rows += np.random.default_rng(seed).integers(SAMPLED, size=len(rows))
@@ -76,6 +89,10 @@ class Quantiles(GroupStatistic[_Digest]):
         within = self.within or (-np.inf, np.inf)
         windows = Windows.around(view, sample, self.probs, self._width(n_rows), within)
         return self._digest(n_rows, sample, windows)
+
+    def _by_sorting(self, view: View, seed: int) -> _Digest:
+        summary = Summary(self._sorted(view), 1, 0, seed)
+        return self._digest(view.n_rows, summary, Windows.of(summary.values, len(self.probs)))
 
     def _sorted(self, view: View) -> Floats:
         values = view.matrix()
