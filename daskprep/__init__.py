@@ -30,6 +30,8 @@ from daskprep.io import read, write
 from daskprep.reporting import report
 from daskprep.resampling.folds import create_folds
 from daskprep.resampling.partition import create_data_partition
+from daskprep.resampling.samples import create_resample, down_sample, up_sample
+from daskprep.resampling.time_slices import create_time_slices
 
 __version__ = version("daskprep")
 
@@ -53,6 +55,9 @@ __all__ = [
     "covariance",
     "create_data_partition",
     "create_folds",
+    "create_resample",
+    "create_time_slices",
+    "down_sample",
     "find_correlation",
     "find_linear_combos",
     "lm",
@@ -63,5 +68,6 @@ __all__ = [
     "quantiles",
     "read",
     "report",
+    "up_sample",
     "write",
 ]

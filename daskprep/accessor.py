@@ -15,7 +15,7 @@ from daskprep.engine.source import Data
 from daskprep.estimators.matrix import DummyVars, model_matrix
 from daskprep.estimators.preprocess.estimator import PreProcess
 from daskprep.estimators.regression import lm
-from daskprep.resampling import folds, partition
+from daskprep.resampling import folds, partition, samples, time_slices
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -51,6 +51,10 @@ class PrepAccessor:
 
     create_data_partition = _method(partition.create_data_partition)
     create_folds = _method(folds.create_folds)
+    create_time_slices = _method(time_slices.create_time_slices)
+    create_resample = _method(samples.create_resample)
+    down_sample = _method(samples.down_sample)
+    up_sample = _method(samples.up_sample)
     report = _method(reporting.report)
 
     def find_correlation(

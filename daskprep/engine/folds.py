@@ -50,10 +50,15 @@ class Folds(Sequence[tuple[Data, Data]]):
         """scikit-learn copies ``cv`` with each estimator, which would copy the table."""
         return self
 
-    def take(self, round: int, times: np.ndarray) -> Data:
-        """The rows of each cell of a round, so many times."""
+    def take(self, round: int, times: np.ndarray, lengths: Sequence[float] = ()) -> Data:
+        """The rows of each cell of a round, so many times.
+
+        ``lengths`` says roughly how long each partition becomes, if some may grow a lot.
+        """
         if isinstance(self.source, DaskSource):
-            return self._subsets.take([Choice(a.only(round), times) for a in self.assignments])
+            return self._subsets.take(
+                [Choice(a.only(round), times) for a in self.assignments], lengths
+            )
         table = np.asarray(self.data) if self.source.is_array else self.data
         return table.take(positions(self._cells(round), times), 0)
 

@@ -8,8 +8,9 @@ from __future__ import annotations
 
 from collections import UserDict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain, zip_longest
 from typing import Any
 
 import dask.dataframe as dd
@@ -24,6 +25,9 @@ from daskprep.engine.settings import dtypes_as_given, stable_partitions
 from daskprep.engine.source import Data, Graph, frame_graph
 from daskprep.stats.rows.assignment import Assignment
 from daskprep.table import Block, BlockReader, Label, from_frame
+
+# A partition that repeats its rows is cut into pieces, but none shorter than this.
+SHORTEST_PIECE = 2**17
 
 
 def positions(cells: np.ndarray, times: np.ndarray) -> np.ndarray:
@@ -40,10 +44,24 @@ class Choice:
     assignment: Assignment
     """Of one round."""
     times: np.ndarray
+    piece: tuple[int, int | None] | None = None
+    """The start and stop of the part wanted, among the rows taken."""
 
     def rows(self, blocks: Iterable[Block]) -> Iterator[tuple[Block, np.ndarray]]:
+        n_taken = 0
         for block, [cells] in self.assignment.cells(blocks):
-            yield block, positions(cells, self.times)
+            if self.piece is None:
+                yield block, positions(cells, self.times)
+            else:
+                edges = np.r_[n_taken, self.times.take(cells)].cumsum()
+                n_taken = edges[-1]
+                yield block, np.arange(len(cells)).repeat(np.diff(edges.clip(*self.piece)))
+
+    def pieces(self, length: float, longest: int) -> list[Choice]:
+        starts = range(0, max(int(length), 1), longest)
+        if len(starts) == 1:
+            return [self]
+        return [replace(self, piece=piece) for piece in zip_longest(starts, starts[1:])]
 
 
 class Subsets:
@@ -59,9 +77,14 @@ class Subsets:
         with stable_partitions():
             self._divisions = source.frame.optimize().divisions
 
-    def take(self, choices: Sequence[Choice]) -> Data:
-        """``choices`` has one for each partition."""
+    def take(self, choices: Sequence[Choice], lengths: Sequence[float] = ()) -> Data:
+        """``choices`` has one for each partition; see ``Folds.take`` for ``lengths``."""
         keys, divisions = self._keys, self._divisions
+        longest = max(SHORTEST_PIECE, *(2 * c.assignment.checksum.n_rows for c in choices))
+        if max(lengths, default=0) > longest:
+            cut = [c.pieces(length, longest) for c, length in zip(choices, lengths, strict=True)]
+            keys = [key for key, pieces in zip(keys, cut, strict=True) for _ in pieces]
+            choices, divisions = list(chain(*cut)), (None,) * (len(keys) + 1)
         tasks = [self._graph[key] for key in keys]
         if are_self_contained(tasks):
             frame = self._from_tasks(tasks, choices, divisions)

@@ -19,18 +19,9 @@ import daskprep as dp
 from daskprep.engine.inputs import open_source
 from daskprep.table import BlockReader, from_frame
 from tests.helpers import LAYOUTS, Watched, collect, shuffled_cuts
+from tests.resampling.tables import rows, table
 
 pytestmark = pytest.mark.filterwarnings("ignore:create_data_partition")
-
-
-def table(n=400):
-    rng = np.random.default_rng(0)
-    frame = pd.DataFrame({"row": range(n), "kind": rng.choice(list("aabbbc"), n)})
-    return frame.assign(size=rng.normal(size=n), noise=rng.normal(size=n))
-
-
-def rows(side):
-    return collect(side["row"]).tolist()
 
 
 def split_rows(data, y, **options):

@@ -65,16 +65,16 @@ class GroupSizes(NamedTuple):
     def deal(self, shares: Floats, seed: np.random.SeedSequence) -> np.ndarray:
         """Each group's cell, so that each cell has about its share of rows and of each stratum.
 
-        Roughly the largest first, each to where it adds least to a chi-squared distance.
+        Each goes where it adds least to a chi-squared distance, roughly the weightiest first.
         """
         sizes = self.counts.sum(axis=1)
         counts = np.column_stack([self.counts[:, self.counts.any(axis=0)], sizes]).astype(float)
         weighted = counts / counts.sum(axis=0)
-        order = np.argsort(-sizes * np.random.default_rng(seed).uniform(1, 2, len(sizes)))
+        own = (counts * weighted).sum(axis=1) / 2
+        order = np.argsort(-own * np.random.default_rng(seed).uniform(1, 3, len(sizes)))
         order = order[: np.count_nonzero(sizes)]
         loads = np.zeros((len(shares), counts.shape[1]))
         cells = np.zeros(len(sizes), np.min_scalar_type(len(shares)))
-        own = (counts * weighted).sum(axis=1) / 2
         with np.errstate(divide="ignore"):
             for group in order.tolist():
                 cells[group] = cell = ((loads @ weighted[group] + own[group]) / shares).argmin()
