@@ -14,8 +14,8 @@ import pandas as pd
 from daskprep.core.step import Outline, Transform
 from daskprep.estimators.base import Estimator, Options
 from daskprep.estimators.preprocess.method import describe_columns, describe_left_out
-from daskprep.estimators.preprocess.projection import RANK_TOLERANCE, principal_axes
 from daskprep.stats.base import Statistic
+from daskprep.stats.moments.axes import RANK_TOLERANCE, principal_axes
 from daskprep.stats.moments.class_covariance import ByClass, ClassCovariance, NumericClassCovariance
 from daskprep.stats.moments.covariance import Comoments
 from daskprep.support.limits import MAX_CLASSES

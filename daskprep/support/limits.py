@@ -6,6 +6,9 @@ MAX_MATRIX_COLUMNS = 20_000
 MAX_GAPPY_PAIRS = 100_000_000
 """Columns times columns with gaps, in a pairwise covariance: 3.2 GB."""
 
+MAX_KEPT_CELLS = 125_000_000
+"""Rows times columns, in the PCA of a table with too many columns for a covariance: 1 GB a copy."""
+
 MAX_CLASSES = 10_000
 """Distinct values of an outcome that is treated as classes."""
 
@@ -24,6 +27,15 @@ def check_gappy_pairs(n_columns: int, n_gappy: int) -> None:
             f"Comparing {n_columns:,} columns pair by pair, when {n_gappy:,} have gaps, needs "
             f"{32 * n_pairs / 1e9:.1f} GB, past the limit of {32 * MAX_GAPPY_PAIRS / 1e9:.1f} GB. "
             "Select fewer columns, or fill the gaps first."
+        )
+
+
+def check_kept_rows(n_rows: int, n_columns: int) -> None:
+    if (n_cells := n_rows * n_columns) > MAX_KEPT_CELLS:
+        raise ValueError(
+            f"With {n_columns:,} columns, pca holds the rows themselves. {n_rows:,} of them need "
+            f"{8 * n_cells / 1e9:.2f} GB, past the limit of {8 * MAX_KEPT_CELLS / 1e9:g} GB. Fit "
+            f"on at most {MAX_KEPT_CELLS // n_columns:,} rows or {MAX_MATRIX_COLUMNS:,} columns."
         )
 
 

@@ -138,6 +138,7 @@ class PreProcess(Estimator):
         keep, na_remove = plan.get("keep", ()), bool(self.na_remove)
         bounds = float(self.range_bounds[0]), float(self.range_bounds[1])
         rotated = {*plan.get("pca", ()), *plan.get("ica", ())}
+        after_corr = "corr" in plan and plan["corr"] == plan.get("pca")
         sample: dict[str, Any] = {"sample_rows": self.sample_rows, "seed": self.random_state}
         makers: dict[str, Callable[[Labels], Step]] = {
             "remove": filters.Remove,
@@ -156,7 +157,7 @@ class PreProcess(Estimator):
             "knnImpute": lambda c: KnnImpute(c, self.k, self.knn_summary, **sample),
             "bagImpute": lambda c: BagImpute(c, **sample),
             "medianImpute": MedianImpute,
-            "pca": lambda c: projection.PCA(c, keep, self.thresh, self.pca_comp),
+            "pca": lambda c: projection.PCA(c, keep, self.thresh, self.pca_comp, after_corr),
             "ica": lambda c: ICA(c, keep, self.n_comp, **sample),
             "spatialSign": lambda c: SpatialSign(c, (*set(schema.labels) - rotated, *keep)),
         }

@@ -9,13 +9,9 @@ import numpy as np
 
 from daskprep.core.step import Transform
 from daskprep.estimators.preprocess.method import describe_left_out
-from daskprep.estimators.preprocess.projection import (
-    RANK_TOLERANCE,
-    Projection,
-    Rotation,
-    fix_signs,
-)
+from daskprep.estimators.preprocess.projection import Projection, Rotation
 from daskprep.estimators.preprocess.sampled import CompleteSample, describe_sample
+from daskprep.stats.moments.axes import RANK_TOLERANCE, fix_signs, spectrum_of_rows
 from daskprep.stats.rows.sample import Sample
 from daskprep.support.wording import counted, warn
 from daskprep.table import Floats
@@ -54,15 +50,18 @@ class ICA(CompleteSample, Rotation):
         rows = self.matrix(result, self.columns, least_rows=2)
         center, n_rows = rows.mean(axis=1), rows.shape[1]
         rows -= center[:, None]
-        values, vectors = np.linalg.eigh(rows @ rows.T / n_rows)
-        rank = np.count_nonzero(values > RANK_TOLERANCE * values[-1])
+        if n_rows < len(rows):
+            values, vectors = spectrum_of_rows(rows / np.sqrt(n_rows))
+        else:
+            values, vectors = (a[..., ::-1] for a in np.linalg.eigh(rows @ rows.T / n_rows))
+        rank = np.count_nonzero(values > RANK_TOLERANCE * values[0])
         wanted = self.n_components or max(int(rank), 1)
         if wanted > rank:
             raise ValueError(
                 f"ica: the complete rows vary in only {counted(int(rank), 'direction')}, too few "
                 f"for {counted(wanted, 'component')}. Lower n_comp, or leave ica out."
             )
-        whitening = fix_signs(vectors[:, ::-1][:, :wanted]) / np.sqrt(values[::-1][:wanted])
+        whitening = fix_signs(vectors[:, :wanted]) / np.sqrt(values[:wanted])
         unmixing = _orthogonal(np.random.RandomState(self.seed).normal(size=(wanted, wanted)))
         # Most of the way can be found on a few of the rows.
         if (stride := n_rows // (START_ROWS * wanted)) > 3:

@@ -13,6 +13,7 @@ from daskprep.core.step import Transform
 from daskprep.estimators.preprocess.method import describe_columns
 from daskprep.estimators.preprocess.row_fill import RowFill
 from daskprep.estimators.preprocess.sampled import Sampled, describe_sample
+from daskprep.estimators.preprocess.screening import bins_of, most_telling
 from daskprep.stats.base import Change, Statistic
 from daskprep.stats.rows.sample import RowSample
 from daskprep.support.saveable import Saveable
@@ -27,6 +28,8 @@ ROUNDS = 3
 # Trees this shallow gain nothing from more rows each.
 MOST_BOOTSTRAP_ROWS = 5000
 MOST_DEPTH = 12
+MOST_FEATURES = 8
+SCREENING_ROWS = 2000
 MOST_LEVELS = 1000
 LEAST_GAIN = 0.0005
 """The share of the variance that a split must explain."""
@@ -159,8 +162,18 @@ class BagImpute(Sampled):
             _effects(code[rows], target, len(known))
             for code, known in zip(codes, inputs.levels.values(), strict=True)
         )
-        features = _features(numbers, codes, effects, rows)
-        features[own] = 0
+        used = self._screened(numbers, codes, effects, own, rows, target)
+        of_numbers, of_factors = (
+            used[used < len(numbers)],
+            used[used >= len(numbers)] - len(numbers),
+        )
+        features = _features(
+            numbers[of_numbers],
+            [codes[i] for i in of_factors],
+            tuple(effects[i] for i in of_factors),
+            rows,
+        )
+        features[used == own] = 0
         trees = map_each(partial(_tree, features, target), [(self.seed, i) for i in range(N_TREES)])
         sizes = [tree.node_count for tree in trees]
         roots = np.cumsum([0, *sizes[:-1]])
@@ -171,7 +184,27 @@ class BagImpute(Sampled):
         children = np.where(
             left < 0, np.arange(len(left)), np.add([left, right], roots.repeat(sizes))
         ).T
-        return Forest(effects, roots, children, feature.clip(0), threshold, value * std + mean)
+        return Forest(
+            effects, roots, children, used[feature.clip(0)], threshold, value * std + mean
+        )
+
+    def _screened(
+        self,
+        numbers: np.ndarray,
+        codes: list[np.ndarray],
+        effects: tuple[Floats, ...],
+        own: int,
+        rows: np.ndarray,
+        target: np.ndarray,
+    ) -> np.ndarray:
+        """The features to grow on. With all of them, time would go as the columns squared."""
+        every = np.arange(len(numbers) + len(codes))
+        if len(every) <= MOST_FEATURES + 1:
+            return every
+        generator, others = np.random.default_rng(self.seed), np.delete(every, own)
+        some = generator.choice(len(rows), min(len(rows), SCREENING_ROWS), replace=False)
+        bins = bins_of(_features(numbers, codes, effects, rows[some])[others])
+        return others[most_telling(bins, target[some], MOST_FEATURES)]
 
 
 def _tree(features: np.ndarray, target: np.ndarray, seed: tuple[int, int]) -> Any:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,15 +11,13 @@ from daskprep.core.step import Outline, Transform
 from daskprep.estimators.preprocess.complete_rows import FromCompleteRows
 from daskprep.estimators.preprocess.method import describe_left_out
 from daskprep.stats.base import Statistic
+from daskprep.stats.moments.axes import principal_axes
 from daskprep.stats.moments.covariance import Comoments, CompleteCovariance
+from daskprep.stats.moments.wide import FewRows, covariance_for
+from daskprep.stats.refusals import refuse_infinite
 from daskprep.stats.tolerance import exceeds
 from daskprep.support.wording import counted, quoted
 from daskprep.table import Block, Floats, Labels, Schema
-
-# Loadings that agree this closely are tied; eigenvectors are less exact than correlations.
-LOADING_TOLERANCE = 1e-9
-RANK_TOLERANCE = 1e-12
-"""An eigenvalue under this share of the largest is rounding, not a direction."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,48 +86,6 @@ class PrincipalComponents(Projection):
         return [("pca", text), *self._kept_note("_PC_")]
 
 
-def fix_signs(vectors: Floats) -> Floats:
-    """Point each column so that its largest entry, or the first of several, is positive."""
-    size = np.abs(vectors)
-    leading = (size >= size.max(axis=0) * (1 - LOADING_TOLERANCE)).argmax(axis=0)
-    return vectors * np.sign(vectors[leading, np.arange(vectors.shape[1])])
-
-
-def principal_axes(
-    comoments: Comoments, how_many: Callable[[Floats], int]
-) -> tuple[Floats, Floats]:
-    """All the correlation's eigenvalues, largest first, and ``how_many(eigenvalues)`` vectors.
-
-    Constant columns get no weight.
-    """
-    varies = comoments.spread.squares > 0
-    correlation = comoments.correlation()
-    values, vectors = np.linalg.eigh(
-        correlation if varies.all() else correlation[np.ix_(varies, varies)]
-    )
-    values, vectors = np.maximum(values[::-1], 0), vectors[:, ::-1]
-    n_axes = min(how_many(values), len(values))
-    edges = np.flatnonzero(np.r_[True, -np.diff(values) > RANK_TOLERANCE * values[0], True])
-    for start, stop in pairwise(edges.tolist()):
-        if start < n_axes and stop - start > 1:
-            n_used = min(stop, n_axes) - start
-            vectors[:, start : start + n_used] = _fixed_basis(vectors[:, start:stop], n_used)
-    axes = np.zeros((len(varies), n_axes))
-    axes[varies] = vectors[:, :n_axes]
-    return values, fix_signs(axes)
-
-
-def _fixed_basis(vectors: Floats, size: int) -> Floats:
-    """Equal eigenvalues leave the basis to rounding. Take the one nearest the first columns."""
-    basis, found = np.zeros((size, vectors.shape[1])), 0
-    for row in vectors:
-        for _ in range(2):  # a second pass restores what the first lost to cancellation
-            row = row - basis[:found] @ row @ basis[:found]
-        if found < size and (length := np.linalg.norm(row)) > 1e-4:
-            basis[found], found = row / length, found + 1
-    return vectors @ basis.T
-
-
 @dataclass(frozen=True)
 class Rotation(FromCompleteRows):
     """A method that replaces its columns by components."""
@@ -150,28 +104,28 @@ class Rotation(FromCompleteRows):
 class PCA(Rotation):
     thresh: float
     n_components: int | None
+    after_corr: bool = False
+    """Whether the scan multiplies all pairs of columns anyway."""
 
     title = "pca"
 
     def needs(self, schema: Schema) -> list[Statistic[Any]]:
-        return [CompleteCovariance(self.columns, guards=self.guards(schema))]
+        kind = CompleteCovariance if self.after_corr else covariance_for
+        return [kind(self.columns, guards=self.guards(schema))]
 
-    def n_complete(self, result: Comoments) -> int:
+    def n_complete(self, result: Comoments | FewRows) -> int:
         return result.n_rows
 
-    def learn_from(self, result: Comoments) -> Transform:
-        comoments = result
-        comoments.check_finite(self.columns, self.title)
-        comoments.excluded.refuse_too_few(comoments.n_rows, 2, len(self.columns), self.title)
-        spread = comoments.spread
+    def learn_from(self, result: Comoments | FewRows) -> Transform:
+        spread = result.spread
+        refuse_infinite(self.columns, ~np.isfinite(spread.squares), self.title)
+        result.excluded.refuse_too_few(result.n_rows, 2, len(self.columns), self.title)
         if not spread.squares.any():
             raise ValueError(
                 f"pca: every column is constant on the complete rows: {quoted(self.columns)}. "
                 "There is nothing to rotate; leave pca out."
             )
-        values, rotation = principal_axes(
-            comoments, lambda v: min(self._count(v), comoments.n_rows)
-        )
+        values, rotation = principal_axes(result, lambda v: min(self._count(v), result.n_rows))
         shares = values / values.sum()
         return PrincipalComponents(
             self.columns,
