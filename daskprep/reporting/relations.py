@@ -13,7 +13,7 @@ from daskprep.stats.base import UNKNOWN, Statistic, Unknown, positions
 from daskprep.stats.moments.combinations import CombinationCheck, find_combinations
 from daskprep.stats.moments.covariance import Comoments
 from daskprep.stats.moments.dependence import Combinations
-from daskprep.stats.moments.patterns import PatternQR, select
+from daskprep.stats.moments.patterns import PatternQR, Patterns, select
 from daskprep.stats.moments.qr import Factor, TallQR
 from daskprep.stats.tolerance import descending, exceeds
 from daskprep.support.wording import counted, quoted
@@ -70,12 +70,9 @@ class CombinationSearch:
         self, results: Mapping[Hashable, Any], notes: list[str]
     ) -> tuple[Combinations | None, Labels]:
         """From the first factor that has enough rows; and the columns that it lacks."""
-        if "combinations" in results:
-            return results["combinations"], ()
-        factors = [self.factors.get(c) or results["factor", c] for c in self.sets[:1]]
-        for columns in self.sets:
-            factor = self.factors.get(columns) or results["factor", columns]
-            if factor.n_complete <= len(columns):
+        factors = {c: self.factors.get(c) or results.get(("factor", c)) for c in self.sets}
+        for columns, factor in factors.items():
+            if factor is None or factor.n_complete <= len(columns):
                 continue
             included = set(columns)
             if left_out := tuple(label for label in self.labels if label not in included):
@@ -83,26 +80,36 @@ class CombinationSearch:
                     f"Linear combinations leave out {quoted(left_out)}: "
                     "with their gaps, too few rows are complete."
                 )
-            found = find_combinations(factor, columns, "report")
-            if not isinstance(found, CombinationCheck):
-                return found, left_out
-            if (patterns := results["patterns", columns]) is not None:
-                return found.answer(select(patterns, positions(found.columns, columns))), left_out
-            notes.append(
-                f"Whether {quoted(found.doubtful)} is a linear combination would take a third "
-                "scan; find_linear_combos settles it."
-            )
-            return found.sure, left_out
-        rows = (
-            counted(factors[0].n_complete, "complete row")
-            if factors
-            else counted(self.n_rows, "row")
-        )
+            if factor.n_complete < self.n_rows:
+                notes.append(
+                    f"Linear combinations were sought in the {factor.n_complete:,} rows with no "
+                    "gap in the columns compared, and checked on every row that has their members."
+                )
+            if "combinations" in results:
+                return results["combinations"], left_out
+            return _checked(factor, columns, results.get(("patterns", columns)), notes), left_out
+        whole = factors.get(self.labels)
+        rows = counted(whole.n_complete, "complete row") if whole else counted(self.n_rows, "row")
         notes.append(
             f"Linear combinations were skipped: with {rows} for "
             f"{counted(len(self.labels), 'column')}, good columns would look dependent."
         )
         return None, self.labels
+
+
+def _checked(
+    factor: Factor, columns: Labels, patterns: Patterns | None, notes: list[str]
+) -> Combinations:
+    found = find_combinations(factor, columns, "report")
+    if not isinstance(found, CombinationCheck):
+        return found
+    if patterns is not None:
+        return found.answer(select(patterns, positions(found.columns, columns)))
+    notes.append(
+        f"Whether {quoted(found.doubtful)} is a linear combination would take a third scan; "
+        "find_linear_combos settles it."
+    )
+    return found.sure
 
 
 def _sets_to_factor(gaps: Mapping[Label, int], n_rows: int) -> list[Labels]:

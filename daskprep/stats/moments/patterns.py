@@ -46,11 +46,11 @@ class PatternQR(Statistic[Patterns | None]):
         starts = np.flatnonzero(np.diff(packed[:, order]).any(axis=0)) + 1
         if len(starts) >= self.most_patterns:
             return None
-        rows = np.where(missing, 0, tile).T
-        more = {
-            frozenset(compress(self.columns, missing[:, some[0]].tolist())): rows[some]
-            for some in np.split(order, starts)
-        }
+        more = {}
+        for some in np.split(order, starts):
+            rows, gaps = tile.take(some, axis=1), missing[:, some[0]]
+            rows[gaps] = 0
+            more[frozenset(compress(self.columns, gaps.tolist()))] = _shortened(rows.T)
         return self.merge([state, more])
 
     def merge(self, states: Sequence[Patterns | None]) -> Patterns | None:
