@@ -49,6 +49,10 @@ class Transform(Saveable, ABC):
     def describe(self) -> list[tuple[str, str]]:
         """Lines for the summary: a short heading, and what was learned."""
 
+    def known_levels(self) -> Mapping[Label, Sequence[str]]:
+        """By column that it reads, the levels it knows, for numbers in new data to be matched to."""
+        return {}
+
     def invert(self, block: Block) -> Block:
         raise self._no_inverse()
 

@@ -38,6 +38,8 @@ class Schema:
 
     empty: Block
     outcome: Label | None = None
+    ids: Labels = ()
+    """Columns that are never predictors, and that no step changes."""
     provisional: bool = False
     unsure: frozenset[Label] = frozenset()
     """Columns whose dtype an earlier step may still change."""
@@ -51,7 +53,8 @@ class Schema:
 
     @cached_property
     def predictors(self) -> Labels:
-        return tuple(label for label in self.labels if label != self.outcome)
+        aside = {self.outcome, *self.ids}
+        return tuple(label for label in self.labels if label not in aside)
 
     @cached_property
     def _kinds(self) -> dict[Label, Kind]:
