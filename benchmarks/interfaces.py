@@ -112,7 +112,7 @@ def every_input() -> Iterator[Job]:
 
 
 def start_up_seconds() -> float:
-    command = [sys.executable, "-c", "import daskprep.cli"]
+    command = [sys.executable, "-c", "import daskprep.cli.commands"]
     start_up = Contender(partial(subprocess.run, command, check=True))
     race([start_up])
     return start_up.best

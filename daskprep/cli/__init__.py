@@ -1,5 +1,5 @@
 """The ``daskprep`` command. See docs/command-line.md."""
 
-from daskprep.cli.commands import main
+from _daskprep_command.declarations import main
 
 __all__ = ["main"]

@@ -1,9 +1,12 @@
-"""The commands. Each checks all it can before it starts a cluster or scans anything."""
+"""The work of each command that ``_daskprep_command.declarations`` declares, under its name.
+
+Each checks all it can before it starts a cluster or scans anything.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import click
@@ -11,14 +14,13 @@ import dask.dataframe as dd
 import pandas as pd
 
 import daskprep as dp
-from daskprep.cli import flags
+from _daskprep_command import flags
 from daskprep.cli.demo import run_demo
-from daskprep.cli.errors import Group, printable
+from daskprep.cli.errors import printable
 from daskprep.cli.show import column_tables, console, summary
-from daskprep.clusters.config import check_config
+from daskprep.clusters.config import Config, check_config
 from daskprep.engine.inputs import open_source
 from daskprep.estimators.base import Estimator
-from daskprep.estimators.preprocess.method_rules import METHODS
 from daskprep.io.atomic import Target
 from daskprep.io.guards import check_folder
 from daskprep.io.paths import PARQUET_SUFFIXES, list_files, suffix
@@ -31,33 +33,11 @@ from daskprep.table import Kind, Label
 _ANY_NUMBERS = pd.DataFrame({"any": [0.0], "other": [0.0]})
 
 
-@click.group(cls=Group, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="daskprep", message="%(package)s %(version)s")
-@click.option("--debug", is_flag=True, help="Show tracebacks and Dask's logs.")
-def main(debug: bool) -> None:
-    """R caret's preprocessing, for tables larger than memory.
-
-    INPUT is Parquet, CSV or TSV: a file, a folder, a URL, or a pattern in quotes.
-    """
-
-
-@main.command()
 def demo() -> None:
-    """Run the whole job on a generated table."""
     run_demo()
 
 
-@main.command()
-@click.argument("source", metavar="INPUT")
-@flags.outcome_flag
-@click.option("--html", metavar="FILE", help="Also write the report as one HTML file.")
-@flags.overwrite_flag
-@flags.FILTERS
-@flags.PARALLEL
-@flags.READING
-@flags.CLUSTER
 def report(source: str, y: str | None, html: str | None, overwrite: bool, **params: Any) -> None:
-    """Describe INPUT's columns, and suggest a recipe."""
     thresholds = flags.FILTERS.given(params)
     dp.PreProcess("nzv", **thresholds).explain(_ANY_NUMBERS)
     if html is not None:
@@ -72,20 +52,6 @@ def report(source: str, y: str | None, html: str | None, overwrite: bool, **para
         click.echo(f"\nWrote {plain(html)}.")
 
 
-@main.command()
-@click.argument("source", metavar="INPUT")
-@click.option("--method", metavar="A,B,...", multiple=True, help=f"Any of {', '.join(METHODS)}.")
-@click.option("--recipe", metavar="RECIPE.yaml", help="Steps from a file, instead of --method.")
-@flags.outcome_flag
-@click.option("--save", metavar="MODEL", help="The model file to write.")
-@flags.overwrite_flag
-@click.option("--explain", is_flag=True, help="Show the planned scans, and fit nothing.")
-@flags.FILTERS
-@flags.METHODS
-@flags.DTYPE
-@flags.PARALLEL
-@flags.READING
-@flags.CLUSTER
 def fit(
     source: str,
     method: tuple[str, ...],
@@ -96,11 +62,6 @@ def fit(
     explain: bool,
     **params: Any,
 ) -> None:
-    """Learn from INPUT, and save the model.
-
-    \b
-    daskprep fit train/ --method nzv,corr,center,scale --y price --save model.prep
-    """
     estimator = _estimator(method, recipe, params)
     if explain:
         data = dp.read(source, **flags.READING.given(params))
@@ -114,18 +75,7 @@ def fit(
     click.echo(f"{summary(estimator)}\nSaved {plain(save)}.")
 
 
-@main.command()
-@click.argument("model")
-@click.argument("source", metavar="INPUT")
-@click.argument("output")
-@flags.overwrite_flag
-@flags.READING
-@flags.CLUSTER
 def apply(model: str, source: str, output: str, overwrite: bool, **params: Any) -> None:
-    """Transform INPUT with MODEL, and write OUTPUT.
-
-    OUTPUT is a Parquet folder, or a .csv file. It appears whole or not at all.
-    """
     estimator = dp.load(model)
     target = Target.at(output, overwrite)
     if target.filesystem.isfile(target.path):
@@ -138,26 +88,14 @@ def apply(model: str, source: str, output: str, overwrite: bool, **params: Any) 
     click.echo(f"Wrote {counted(len(result.columns), 'column')} to {plain(output)}.")
 
 
-@main.command()
-@click.argument("model")
-@click.option("--details", is_flag=True, help="Also list every column, with its fitted figures.")
 def show(model: str, details: bool) -> None:
-    """Print what MODEL learned."""
     estimator = dp.load(model)
     click.echo(summary(estimator))
     for table in column_tables(estimator) if details else ():
         console().print("", table)
 
 
-@main.group()
-def cluster() -> None:
-    """Work with cluster configs."""
-
-
-@cluster.command()
-@click.argument("config", metavar="CONFIG.yaml")
-def check(config: str) -> None:
-    """Validate a config without starting or contacting anything."""
+def cluster_check(config: str) -> None:
     kind, plan = check_config(config)
     click.echo(f"{plain(config)} is a valid config of kind {kind.name}.\n{printable(plan.strip())}")
 
@@ -211,10 +149,25 @@ def _table(
 
     ``known`` tells ``read_like`` what need not be guessed of a CSV.
     """
-    running, options = flags.chosen_cluster(params), flags.READING.given(params)
+    running, options = _chosen_cluster(params), flags.READING.given(params)
     data = None
     # Parquet states its schema. Finding that of a CSV takes a read, which is the cluster's work.
     if all(suffix(file.path) in PARQUET_SUFFIXES for file in list_files(source, None).files):
         check(data := dp.read(source, **options))
     with running:
         yield read_like(source, **known, **options) if data is None else data
+
+
+def _chosen_cluster(params: dict[str, Any]) -> AbstractContextManager[Any]:
+    """Where the flags say to run, checked but not yet started. With none, on local threads."""
+    given = flags.CLUSTER.given(params)
+    if not given:
+        return nullcontext()
+    if len(given.keys() & {"config", "address", "n_workers"}) > 1:
+        raise click.UsageError("Give only one of --cluster, --scheduler and --workers.")
+    if given.keys() & {"memory_limit", "threads_per_worker"} and "n_workers" not in given:
+        raise click.UsageError("--memory-limit and --threads need --workers.")
+    kind = "scheduler" if "address" in given else "local"
+    config: Config = given.get("config", {"kind": kind, **given})
+    check_config(config)
+    return dp.cluster(config)

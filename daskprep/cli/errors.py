@@ -5,10 +5,11 @@ from __future__ import annotations
 import logging
 import re
 import signal
+import sys
+import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import ExitStack, contextmanager, nullcontext
 
 import click
 
@@ -17,36 +18,23 @@ from daskprep.support.wording import plain
 INTERRUPTED = 128 + signal.SIGINT
 
 
-class Command(click.Command):
-    """A command whose failures and warnings are plain messages that name its flags."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        try:
-            return super().parse_args(ctx, args)
-        except click.UsageError as error:
-            message = error.format_message()
-            if "unexpected extra argument" in message:
-                message += "\nFor many files, give their folder, or a pattern in quotes."
-            raise click.UsageError(printable(message), ctx) from None
-
-    def invoke(self, ctx: click.Context) -> Any:
-        if ctx.find_root().params.get("debug"):
-            return super().invoke(ctx)
-        try:
-            with _tidy_session(ctx):
-                return super().invoke(ctx)
-        except (click.ClickException, BrokenPipeError):
-            raise
-        except KeyboardInterrupt:
-            click.echo("\nInterrupted.", err=True)
-            ctx.exit(INTERRUPTED)
-        except Exception as error:
-            raise click.ClickException(_with_flags(_explain(error), ctx)) from None
+@contextmanager
+def tidy_ending(ctx: click.Context) -> Iterator[None]:
+    """Make a command's failures and warnings plain messages that name its flags."""
+    try:
+        debug = ctx.find_root().params.get("debug")
+        with _interruptible(), nullcontext() if debug else _plain_messages(ctx):
+            yield
+    except KeyboardInterrupt:
+        click.echo("\nInterrupted.", err=True)
+        ctx.exit(INTERRUPTED)
 
 
-class Group(click.Group):
-    command_class = Command
-    group_class = type
+def reworded_usage(error: click.UsageError, ctx: click.Context) -> click.UsageError:
+    message = error.format_message()
+    if "unexpected extra argument" in message:
+        message += "\nFor many files, give their folder, or a pattern in quotes."
+    return click.UsageError(printable(message), ctx)
 
 
 def printable(text: object) -> str:
@@ -55,9 +43,30 @@ def printable(text: object) -> str:
 
 
 @contextmanager
-def _tidy_session(ctx: click.Context) -> Iterator[None]:
-    """Warnings as single lines, no logged tracebacks, and a kill that cleans up as Ctrl-C does."""
-    handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+def _interruptible() -> Iterator[None]:
+    """Ctrl-C and a kill both raise KeyboardInterrupt, so that the work cleans up after itself."""
+    report = sys.unraisablehook
+
+    def try_again(lost: sys.UnraisableHookArgs) -> None:
+        # Python prints and drops an interrupt that lands in a finalizer or a callback from C.
+        if lost.exc_type is KeyboardInterrupt:
+            threading.Timer(0.05, signal.raise_signal, [signal.SIGTERM]).start()
+        else:
+            report(lost)
+
+    with ExitStack() as restore:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            if signal.getsignal(number) is not signal.SIG_IGN:
+                handler = signal.signal(number, signal.default_int_handler)
+                restore.callback(signal.signal, number, handler)
+        restore.callback(setattr, sys, "unraisablehook", report)
+        sys.unraisablehook = try_again
+        yield
+
+
+@contextmanager
+def _plain_messages(ctx: click.Context) -> Iterator[None]:
+    """Warnings as single lines, an error as one message, and no logged tracebacks."""
     logging.disable(logging.ERROR)
     try:
         with warnings.catch_warnings():
@@ -65,9 +74,12 @@ def _tidy_session(ctx: click.Context) -> Iterator[None]:
                 f"Warning: {_with_flags(str(message), ctx)}", err=True
             )
             yield
+    except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
+        raise
+    except Exception as error:
+        raise click.ClickException(_with_flags(_explain(error), ctx)) from None
     finally:
         logging.disable(logging.NOTSET)
-        signal.signal(signal.SIGTERM, handler)
 
 
 def _explain(error: Exception) -> str:

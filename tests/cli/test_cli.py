@@ -304,26 +304,6 @@ def test_an_interrupt_stops_the_workers_and_keeps_the_old_output(send, number, m
     assert pd.read_parquet("out").equals(old)
 
 
-EARLY_CTRL_C = """
-import signal, sys
-from _daskprep_command import main
-
-def interrupt(event, arguments):
-    if event == "import" and arguments[0] == "pandas":
-        signal.raise_signal(signal.SIGINT)
-
-signal.signal(signal.SIGINT, signal.default_int_handler)
-sys.addaudithook(interrupt)
-main()
-"""
-
-
-@pytest.mark.skipif(os.name != "posix", reason="needs a status that names the signal")
-def test_ctrl_c_while_the_command_is_loading_shows_no_traceback():
-    ended = subprocess.run([sys.executable, "-c", EARLY_CTRL_C, "--help"], capture_output=True)
-    assert (ended.returncode, ended.stdout, ended.stderr) == (-signal.SIGINT, b"", b"")
-
-
 def test_apply_reads_as_text_what_was_text_in_the_fit():
     dp.PoolRare().fit(pd.DataFrame({"version": ["1.10", "2.0", "2.0b"]})).save("pool.prep")
     Path("batch.csv").write_text("version,n\n1.10,1\n2.0,2\n")

@@ -201,6 +201,6 @@ def test_the_manual_lists_every_key():
 
 def test_loading_the_command_line_loads_no_cluster_library():
     libraries = {"distributed", "asyncssh", "dask_jobqueue", "dask_kubernetes", "dask_gateway"}
-    code = "import sys, daskprep.cli; print(*sys.modules)"
+    code = "import sys, daskprep.cli.commands; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not libraries.intersection(loaded)

@@ -3,16 +3,10 @@
 from __future__ import annotations
 
 import csv
-import inspect
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import click
-
-from daskprep.clusters import cluster
-from daskprep.clusters.config import Config, check_config
-from daskprep.estimators.preprocess.estimator import PreProcess
 
 
 class Flags:
@@ -44,40 +38,28 @@ class Flags:
         return {name: params[p] for name, p in self._params.items() if params[p] is not None}
 
 
-def _like_preprocess(**helps: tuple[Any, str]) -> dict[str, dict[str, Any]]:
-    parameters = inspect.signature(PreProcess).parameters
-    return {
-        name: {"type": kind, "help": text + _default_note(parameters[name].default)}
-        for name, (kind, text) in helps.items()
-    }
-
-
-def _default_note(default: object) -> str:
-    values = default if isinstance(default, tuple) else (default,)
-    return "" if default is None else f"  [default: {' '.join(map(str, values))}]"
+def _noted(kind: Any, text: str, default: str | None = None) -> dict[str, Any]:
+    """The default is only shown. The library applies its own, and a test holds the two equal."""
+    return {"type": kind, "help": text if default is None else f"{text}  [default: {default}]"}
 
 
 FILTERS = Flags(
-    **_like_preprocess(
-        freq_cut=(float, "nzv: the commonest value over the next commonest."),
-        unique_cut=(float, "nzv: distinct values as a percentage of rows."),
-        cutoff=(float, "corr: the largest correlation to leave in."),
-    )
+    freq_cut=_noted(float, "nzv: the commonest value over the next commonest.", "19"),
+    unique_cut=_noted(float, "nzv: distinct values as a percentage of rows.", "10"),
+    cutoff=_noted(float, "corr: the largest correlation to leave in.", "0.9"),
 )
 
 METHODS = Flags(
-    **_like_preprocess(
-        fudge=(float, "BoxCox: a lambda this near 0 or 1 is rounded to it."),
-        num_unique=(int, "Power transforms skip columns with fewer values."),
-        range_bounds=((float, float), "range: the low and the high end."),
-        k=(int, "knnImpute: how many neighbours."),
-        knn_summary=(click.Choice(["mean", "median"]), "knnImpute: how to combine them."),
-        thresh=(float, "pca: the share of variance to keep."),
-        pca_comp=(int, "pca: how many components, instead of --thresh."),
-        n_comp=(int, "ica: how many components."),
-        sample_rows=(int, "knnImpute, bagImpute, ica: sample past this many rows."),
-        random_state=(int, "The seed of that sample."),
-    ),
+    fudge=_noted(float, "BoxCox: a lambda this near 0 or 1 is rounded to it.", "0.2"),
+    num_unique=_noted(int, "Power transforms skip columns with fewer values.", "3"),
+    range_bounds=_noted((float, float), "range: the low and the high end.", "0 1"),
+    k=_noted(int, "knnImpute: how many neighbours.", "5"),
+    knn_summary=_noted(click.Choice(["mean", "median"]), "knnImpute: how to combine them.", "mean"),
+    thresh=_noted(float, "pca: the share of variance to keep.", "0.95"),
+    pca_comp=_noted(int, "pca: how many components, instead of --thresh."),
+    n_comp=_noted(int, "ica: how many components."),
+    sample_rows=_noted(int, "knnImpute, bagImpute, ica: sample past this many rows.", "250000"),
+    random_state=_noted(int, "The seed of that sample.", "0"),
     na_remove={"flag": "--na-remove/--no-na-remove", "help": "Skip gaps.  [default: skip]"},
 )
 
@@ -154,18 +136,11 @@ CLUSTER = Flags(
 
 overwrite_flag = click.option("--overwrite", is_flag=True, help="Replace existing output.")
 outcome_flag = click.option("--y", metavar="COLUMN", help="The outcome, which is no predictor.")
-
-
-def chosen_cluster(params: dict[str, Any]) -> AbstractContextManager[Any]:
-    """Where the flags say to run, checked but not yet started. With none, on local threads."""
-    given = CLUSTER.given(params)
-    if not given:
-        return nullcontext()
-    if len(given.keys() & {"config", "address", "n_workers"}) > 1:
-        raise click.UsageError("Give only one of --cluster, --scheduler and --workers.")
-    if given.keys() & {"memory_limit", "threads_per_worker"} and "n_workers" not in given:
-        raise click.UsageError("--memory-limit and --threads need --workers.")
-    kind = "scheduler" if "address" in given else "local"
-    config: Config = given.get("config", {"kind": kind, **given})
-    check_config(config)
-    return cluster(config)
+method_flag = click.option(
+    "--method",
+    metavar="A,B,...",
+    multiple=True,
+    help="Any of zv, nzv, conditionalX, corr, linearCombo, invHyperbolicSine, BoxCox, "
+    "YeoJohnson, expoTrans, center, scale, range, knnImpute, bagImpute, medianImpute, pca, "
+    "ica, spatialSign.",
+)

@@ -1,0 +1,113 @@
+"""Each command's arguments and help. ``daskprep.cli.commands`` has its work, by the same name."""
+
+from __future__ import annotations
+
+import click
+
+from _daskprep_command import flags
+
+
+class Command(click.Command):
+    """A command that loads the library only once its arguments are understood."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except click.UsageError as error:
+            from daskprep.cli.errors import reworded_usage
+
+            raise reworded_usage(error, ctx) from None
+
+    def invoke(self, ctx: click.Context) -> None:
+        from daskprep.cli import commands, errors
+
+        assert self.callback is not None
+        with errors.tidy_ending(ctx):
+            ctx.invoke(getattr(commands, self.callback.__name__), **ctx.params)
+
+
+class Group(click.Group):
+    command_class = Command
+    group_class = type
+
+
+@click.group(cls=Group, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="daskprep", message="%(package)s %(version)s")
+@click.option("--debug", is_flag=True, help="Show tracebacks and Dask's logs.")
+def main(debug: bool) -> None:
+    """R caret's preprocessing, for tables larger than memory.
+
+    INPUT is Parquet, CSV or TSV: a file, a folder, a URL, or a pattern in quotes.
+    """
+
+
+@main.command()
+def demo() -> None:
+    """Run the whole job on a generated table."""
+
+
+@main.command()
+@click.argument("source", metavar="INPUT")
+@flags.outcome_flag
+@click.option("--html", metavar="FILE", help="Also write the report as one HTML file.")
+@flags.overwrite_flag
+@flags.FILTERS
+@flags.PARALLEL
+@flags.READING
+@flags.CLUSTER
+def report() -> None:
+    """Describe INPUT's columns, and suggest a recipe."""
+
+
+@main.command()
+@click.argument("source", metavar="INPUT")
+@flags.method_flag
+@click.option("--recipe", metavar="RECIPE.yaml", help="Steps from a file, instead of --method.")
+@flags.outcome_flag
+@click.option("--save", metavar="MODEL", help="The model file to write.")
+@flags.overwrite_flag
+@click.option("--explain", is_flag=True, help="Show the planned scans, and fit nothing.")
+@flags.FILTERS
+@flags.METHODS
+@flags.DTYPE
+@flags.PARALLEL
+@flags.READING
+@flags.CLUSTER
+def fit() -> None:
+    """Learn from INPUT, and save the model.
+
+    \b
+    daskprep fit train/ --method nzv,corr,center,scale --y price --save model.prep
+    """
+
+
+@main.command()
+@click.argument("model")
+@click.argument("source", metavar="INPUT")
+@click.argument("output")
+@flags.overwrite_flag
+@flags.READING
+@flags.CLUSTER
+def apply() -> None:
+    """Transform INPUT with MODEL, and write OUTPUT.
+
+    OUTPUT is a Parquet folder, or a .csv file. It appears whole or not at all.
+    """
+
+
+@main.command()
+@click.argument("model")
+@click.option("--details", is_flag=True, help="Also list every column, with its fitted figures.")
+def show() -> None:
+    """Print what MODEL learned."""
+
+
+@main.group()
+def cluster() -> None:
+    """Work with cluster configs."""
+
+
+@cluster.command("check")
+@click.argument("config", metavar="CONFIG.yaml")
+def cluster_check() -> None:
+    """Validate a config without starting or contacting anything."""
