@@ -14,16 +14,22 @@ from daskprep.diagnostics.columns import (
     quantiles,
 )
 from daskprep.estimators.base import load
+from daskprep.estimators.binning import Bin
 from daskprep.estimators.classdist import ClassDist
+from daskprep.estimators.clip import Clip
 from daskprep.estimators.dates import DateParts
 from daskprep.estimators.derive import Derive
 from daskprep.estimators.drop import Drop
+from daskprep.estimators.drop_missing import DropMissing
 from daskprep.estimators.flags import FlagMissing
+from daskprep.estimators.impute import Impute
 from daskprep.estimators.levels import FillLevels, PoolRare
 from daskprep.estimators.matrix import DummyVars, ModelMatrix, model_matrix
 from daskprep.estimators.preprocess.estimator import PreProcess
+from daskprep.estimators.rank_normalize import RankNormalize
 from daskprep.estimators.recipe import Recipe
 from daskprep.estimators.regression import lm
+from daskprep.estimators.robust_scale import RobustScale
 from daskprep.estimators.splines import BSpline, NaturalSpline
 from daskprep.estimators.text import TextFeatures
 from daskprep.io import read, write
@@ -37,18 +43,24 @@ __version__ = version("daskprep")
 
 __all__ = [
     "BSpline",
+    "Bin",
     "ClassDist",
+    "Clip",
     "DateParts",
     "Derive",
     "Drop",
+    "DropMissing",
     "DummyVars",
     "FillLevels",
     "FlagMissing",
+    "Impute",
     "ModelMatrix",
     "NaturalSpline",
     "PoolRare",
     "PreProcess",
+    "RankNormalize",
     "Recipe",
+    "RobustScale",
     "TextFeatures",
     "cluster",
     "correlation",

@@ -1,12 +1,16 @@
-"""Whether a column has any gap."""
+"""Whether a column has any gap, and how many."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
 
 from daskprep.stats.base import Change, ColumnMap, ColumnStatistic
 from daskprep.table import Block, Label
+from daskprep.table.columns import is_missing
 
 
 @dataclass(frozen=True)
@@ -21,4 +25,24 @@ class HasGaps(ColumnStatistic[bool]):
         return any(parts)
 
     def carry(self, label: Label, result: bool, column_map: ColumnMap) -> bool:
+        return result
+
+
+class Gaps(NamedTuple):
+    n_gaps: int
+    n_rows: int
+
+
+@dataclass(frozen=True)
+class GapCounts(ColumnStatistic[Gaps]):
+    name = "gap counts"
+    survives = Change.MONOTONE
+
+    def chunk_column(self, block: Block, label: Label) -> Gaps:
+        return Gaps(int(np.count_nonzero(is_missing(block[label]))), block.n_rows)
+
+    def merge_column(self, parts: Sequence[Gaps]) -> Gaps:
+        return Gaps(*map(sum, zip(*parts, strict=True)))
+
+    def carry(self, label: Label, result: Gaps, column_map: ColumnMap) -> Gaps:
         return result
