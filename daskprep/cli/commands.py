@@ -21,10 +21,10 @@ from daskprep.cli.show import column_tables, console, summary
 from daskprep.clusters.config import Config, check_config
 from daskprep.engine.inputs import open_source
 from daskprep.estimators.base import Estimator
-from daskprep.io.atomic import Target
-from daskprep.io.guards import check_folder
+from daskprep.io.guards import check_output
 from daskprep.io.paths import PARQUET_SUFFIXES, list_files, suffix
 from daskprep.io.reading import read_like
+from daskprep.io.staging import Target
 from daskprep.recipe_file import read_recipe
 from daskprep.support.wording import counted, plain
 from daskprep.table import Kind, Label
@@ -77,11 +77,7 @@ def fit(
 
 def apply(model: str, source: str, output: str, overwrite: bool, **params: Any) -> None:
     estimator = dp.load(model)
-    target = Target.at(output, overwrite)
-    if target.filesystem.isfile(target.path):
-        target.check_file()
-    else:
-        check_folder(target)
+    check_output(Target.at(output, overwrite), output)
     with _table(source, params, estimator.transform, **_as_in_fit(estimator)) as data:
         result = estimator.transform(data)
         dp.write(result, output, overwrite=overwrite)

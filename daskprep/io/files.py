@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import io
 import os
 import posixpath
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import unquote
@@ -14,8 +16,12 @@ from fsspec.utils import infer_compression
 
 from daskprep.io.stores import (
     Details,
+    check_status,
+    details_of,
+    forget,
     has_password,
     is_object_store,
+    reaching,
     shown,
     version_of,
     without_query,
@@ -55,11 +61,58 @@ def locate(path: Path, storage_options: StorageOptions = None) -> tuple[Any, str
     """The file system and an absolute path, which means the same on every worker."""
     if not (text := os.fspath(path)):
         raise ValueError("The path is empty. Name a file or a folder.")
-    filesystem, resolved = fsspec.url_to_fs(text, **(storage_options or {}))
+    options = dict(storage_options or {})
+    if text.startswith(("http://", "https://")):
+        options["client_kwargs"] = {"raise_for_status": check_status} | options.get(
+            "client_kwargs", {}
+        )
+    filesystem, resolved = fsspec.url_to_fs(text, **options)
     # The store would take them for part of a bucket's name, and quote them in its error.
     if is_object_store(filesystem) and has_password(text):
         raise ValueError(f"{shown(text)} has credentials in it. Pass them in storage_options.")
+    # fsspec keeps a file system, and its listings, for the life of the process.
+    forget(filesystem, resolved)
     return filesystem, resolved
+
+
+def read_bytes(path: Path, storage_options: StorageOptions = None) -> bytes | None:
+    """A file's content, or None if there is no such file."""
+    filesystem, source = locate(path, storage_options)
+    details = details_of(filesystem, source)
+    if details is None or details["type"] == "directory":
+        return None
+    with reaching(source):
+        return filesystem.cat_file(source)
+
+
+class _Reached(io.RawIOBase):
+    """An open file whose store's errors cannot be taken for damage to its content."""
+
+    def __init__(self, file: Any, path: str) -> None:
+        self._file, self._path = file, path
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return self._file.seekable()
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        return self._file.seek(offset, whence)
+
+    def readinto(self, buffer: Any) -> int:
+        with reaching(self._path):
+            content = self._file.read(len(buffer))
+        buffer[: len(content)] = content
+        return len(content)
+
+
+@contextmanager
+def open_binary(filesystem: Any, path: str) -> Iterator[io.BufferedReader]:
+    with reaching(path):
+        file = filesystem.open(path)
+    with file, io.BufferedReader(_Reached(file, path), 2**20) as reached:
+        yield reached
 
 
 def compression(path: str) -> str | None:

@@ -2,86 +2,103 @@
 
 from __future__ import annotations
 
+import gc
 import os
-import pickle
 import posixpath
 import re
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Set
+from functools import partial
+from types import CellType, FunctionType, MethodType
 from typing import Any
 
-import cloudpickle
 import dask.dataframe as dd
-import numpy as np
-import pandas as pd
 
 from daskprep.engine.source import frame_graph
-from daskprep.io.atomic import Target, real_path
-from daskprep.io.files import PARQUET_SUFFIXES, suffix
-from daskprep.io.outputs import INCOMPLETE
+from daskprep.io.files import CSV_SUFFIXES, PARQUET_SUFFIXES, suffix
+from daskprep.io.formats import check_writable
+from daskprep.io.lakes import lake_above
+from daskprep.io.outputs import INCOMPLETE, PART, is_counted, outputs_in
 from daskprep.io.parquet.reader import ParquetReader
-from daskprep.io.stores import is_local
+from daskprep.io.staging import Target, real_path
+from daskprep.io.stores import SCRATCH, children, details_of, is_local, is_object_store
 from daskprep.support.wording import quoted
 
 # The files that daskprep, Dask, Arrow and Spark leave in a Parquet folder.
 _OUTPUT = re.compile(
-    rf"part[.-].*\.parquet|_metadata|_common_metadata|_SUCCESS|\..*\.crc|\.DS_Store|{INCOMPLETE}"
+    rf"{PART.pattern}|_metadata|_common_metadata|_SUCCESS|\..*\.crc|\.DS_Store|{INCOMPLETE}"
+    rf"|{re.escape(SCRATCH)}\w+"
 )
+_HOLDERS = (list, tuple, partial, CellType, MethodType)
+_WRAPPERS = ("dask.", "daskprep.", "__main__")
 
 
-def check_folder(target: Target) -> None:
-    """Refuse unless a Parquet folder may be put here."""
+def check_output(target: Target, name: str) -> set[str]:
+    """Refuse unless a table may be written here. Returns the files that it would replace."""
+    check_writable(name)
+    return target.check_file() if suffix(name) in CSV_SUFFIXES else check_folder(target)
+
+
+def check_folder(target: Target) -> set[str]:
+    """Refuse unless a Parquet folder may be put here. Returns the files that it would replace."""
     filesystem, path = target.filesystem, target.path
-    filesystem.invalidate_cache()
-    if not filesystem.exists(path):
-        return
-    if not filesystem.isdir(path):
+    try:
+        if (details := details_of(filesystem, path)) is None:
+            return set()
+    except PermissionError:
+        # A role that is limited to "out/*" may not ask about "out".
+        if not is_object_store(filesystem):
+            raise
+        details = {"type": "directory"}
+    is_file = details["type"] != "directory"
+    if is_file:
         target.check_overwrite()
         if suffix(path) not in PARQUET_SUFFIXES:
             raise ValueError(
                 f"{target} is a file, and not Parquet. Remove it or name another path."
             )
-        return
-    entries = filesystem.ls(path, detail=True)
-    if entries:
-        target.check_overwrite()
-    kinds = {posixpath.basename(entry["name"].rstrip("/")): entry["type"] for entry in entries}
-    if others := [n for n, kind in kinds.items() if kind != "file" or not _OUTPUT.fullmatch(n)]:
-        raise ValueError(
-            f"{target} holds {quoted(sorted(others))}, which replacing it would delete. "
-            "Name a new folder, or one that holds only an earlier output."
-        )
+    # On a store, one name can be both.
+    inside = children(filesystem, path) if is_object_store(filesystem) or not is_file else {}
+    _check_contents(target, inside)
     if is_local(filesystem) and (os.path.ismount(path) or os.path.samefile(path, ".")):
         raise ValueError(
             f"{target} is the working directory or a mount point, which cannot be replaced. "
             "Name a folder inside it."
         )
+    return {*inside, path} if is_file else set(inside)
 
 
-def check_not_input(frame: dd.DataFrame, target: Target) -> None:
+def _check_contents(target: Target, kinds: dict[str, str]) -> None:
+    # On a store, the parts of an abandoned write are nobody's output.
+    if kinds.keys() - (set() if is_local(target.filesystem) else outputs_in(kinds)[1]):
+        target.check_overwrite()
+    names = {posixpath.basename(path): kind for path, kind in kinds.items()}
+    if others := [n for n, kind in names.items() if kind != "file" or not _OUTPUT.fullmatch(n)]:
+        raise ValueError(
+            f"{target} holds {quoted(sorted(others))}, which replacing it would delete. "
+            "Name a new folder, or one that holds only an earlier output."
+        )
+    if not all(map(is_counted, kinds)) and (lake := lake_above(target.filesystem, [target.path])):
+        raise ValueError(f"{target} is part of {lake}, which replacing it would break.")
+
+
+def check_not_input(frame: dd.DataFrame, target: Target, replaced: Set[str]) -> None:
     """Refuse to replace a file that the frame reads, or to add to a folder that it reads whole."""
-    filesystem, path = target.filesystem, target.path
-    finder = _PathFinder()
-    for task in frame_graph(frame)[0].values():
-        # What cannot be pickled, such as a lock, runs only on threads, and is no path.
-        with suppress(pickle.PicklingError, TypeError):
-            finder.dump(task)
-    replaced = set(filesystem.find(path)) if filesystem.exists(path) else set()
+    values = list(_held_by(frame_graph(frame)[0]))
+    sources = {path for x in values if isinstance(x, ParquetReader) for path in x.sources}
     # A bare word that happens to be the folder's name is more likely a column than a path.
-    mentioned = (text for text in finder.texts if "/" in text or "." in text) if replaced else ()
-    if any(found == path or found in replaced for found in _resolved(target, mentioned)):
+    texts = {x for x in values if isinstance(x, str) and ("/" in x or "." in x)} | sources
+    if replaced and not {*replaced, target.path}.isdisjoint(_resolved(target, texts)):
         raise ValueError(
             f"Cannot write over {target}: the data is read from it. Name another path."
         )
-    for folder in _resolved(target, finder.sources):
-        if path.startswith(folder + "/"):
-            raise ValueError(
-                f"Cannot write {target} inside the folder that the data is read from: "
-                "the next read would take it for input. Name a path outside it."
-            )
+    if any(target.path.startswith(folder + "/") for folder in _resolved(target, sources)):
+        raise ValueError(
+            f"Cannot write {target} inside the folder that the data is read from: "
+            "the next read would take it for input. Name a path outside it."
+        )
 
 
-def _resolved(target: Target, texts: Any) -> Iterator[str]:
+def _resolved(target: Target, texts: Set[str]) -> Iterator[str]:
     for text in texts:
         if is_local(target.filesystem):
             if "\0" not in text:
@@ -91,25 +108,24 @@ def _resolved(target: Target, texts: Any) -> Iterator[str]:
             yield from (prefix + text.partition("://")[2] for prefix in ("", "/") if "://" in text)
 
 
-class _PathFinder(cloudpickle.Pickler):
-    """Collects the text in tasks. Pickling visits it however a reader has wrapped its paths."""
-
-    def __init__(self) -> None:
-        super().__init__(self)
-        self.texts: set[str] = set()
-        self.sources: set[str] = set()
-
-    def write(self, content: bytes) -> None:
-        """The pickle itself is of no use."""
-
-    def persistent_id(self, value: Any) -> int | None:
-        if isinstance(value, str):
-            self.texts.add(value)
+def _held_by(graph: dict[Any, Any]) -> Iterator[Any]:
+    """What the tasks are given, out of whatever Dask has wrapped it in. Data is not opened."""
+    waiting, seen = list(graph.values()), {}
+    while waiting:
+        if id(value := waiting.pop()) in seen:
+            continue
+        seen[id(value)] = value  # kept, so that its id is not used again
+        module = str(type(value).__module__)
+        if isinstance(value, str | ParquetReader):
+            yield value
         elif isinstance(value, os.PathLike):
-            self.texts.add(os.path.abspath(os.fsdecode(value)))
-        elif isinstance(value, ParquetReader):
-            self.sources.update(value.sources)
-            self.texts.update(value.sources)
-        elif not isinstance(value, np.ndarray | pd.DataFrame | pd.Series | pd.Index):
-            return None
-        return 0
+            yield os.path.abspath(os.fsdecode(value))
+        elif isinstance(value, dict):
+            waiting += value.values()
+        elif isinstance(value, FunctionType) and not str(value.__module__).startswith("dask"):
+            named = map(value.__globals__.get, value.__code__.co_names)
+            waiting += [*named, value.__closure__, value.__defaults__]
+        elif module.startswith(("pyarrow._dataset", "fsspec.core")):
+            waiting.append(getattr(value, "path", None))
+        elif isinstance(value, _HOLDERS) or module.startswith(_WRAPPERS):
+            waiting += gc.get_referents(value)

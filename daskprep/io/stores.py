@@ -1,12 +1,15 @@
-"""Asking a file system about a path, with errors that name their cause and no secret."""
+"""Using any file system, with errors that name their cause and no secret."""
 
 from __future__ import annotations
 
 import errno
+import glob
 import os
+import posixpath
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import uuid
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import Any
 
@@ -15,6 +18,8 @@ from fsspec.implementations.local import LocalFileSystem
 from daskprep.support.wording import plain
 
 Details = Mapping[str, Any]
+SCRATCH = ".daskprep-"
+"""How the name of every temporary file and folder starts."""
 
 # These show an object only once it is whole, and have neither folders nor renaming.
 _OBJECT_STORES = {"s3", "gs", "abfs", "oss", "oci", "memory"}
@@ -63,21 +68,76 @@ def reaching(path: str, verb: str = "read") -> Iterator[None]:
         # Over HTTP, fsspec reports every failure as a missing file.
         if "://" in path and isinstance(error, FileNotFoundError) and error.__cause__:
             cause = error if getattr(error.__cause__, "status", 0) == 404 else error.__cause__
-        usual: dict[type, int] = {FileNotFoundError: errno.ENOENT, PermissionError: errno.EACCES}
-        number = usual.get(type(cause)) or getattr(cause, "errno", None) or errno.EIO
+        number = _number_of(cause)
         said = getattr(cause, "strerror", None) or str(cause) or type(cause).__name__
         said = os.strerror(number) if said == path else said
         raise OSError(number, f"Cannot {verb} ({shown(said)})", shown(path)) from None
 
 
+def _number_of(error: BaseException) -> int:
+    if isinstance(error, FileNotFoundError):
+        return errno.ENOENT
+    # s3fs raises a PermissionError, adlfs Azure's own error, and gcsfs a bare OSError.
+    is_denied = getattr(error, "status_code", None) in (401, 403)
+    if isinstance(error, PermissionError) or is_denied or str(error).startswith("Forbidden"):
+        return errno.EACCES
+    return getattr(error, "errno", None) or errno.EIO
+
+
+def forget(filesystem: Any, path: str) -> None:
+    """Drop the listings that would answer for a path. adlfs drops only the one that is named."""
+    for each in (path, posixpath.dirname(path)):
+        filesystem.invalidate_cache(each)
+
+
 def details_of(filesystem: Any, path: str) -> Details | None:
     """As it is now, or None if nothing is there. ``exists`` would take an outage for that."""
-    filesystem.invalidate_cache(path)
+    forget(filesystem, path)
     try:
         with reaching(path):
             return filesystem.info(path)
     except (FileNotFoundError, NotADirectoryError):
         return None
+
+
+def children(filesystem: Any, folder: str) -> dict[str, str]:
+    """The type of each thing in it, as it is now. A console's empty ``out/`` is not one."""
+    filesystem.invalidate_cache(folder)
+    with suppress(FileNotFoundError), reaching(folder):
+        kinds = {x["name"].rstrip("/"): x["type"] for x in filesystem.ls(folder, detail=True)}
+        return {path: kind for path, kind in kinds.items() if path != folder}
+    return {}
+
+
+def put(filesystem: Any, local_path: str, path: str) -> None:
+    """Send a file, which shows only once it is whole."""
+    with reaching(path, "write"):
+        if is_object_store(filesystem):
+            # It needs no folder, and to make one s3fs would make a bucket.
+            filesystem.put_file(local_path, path)
+        else:
+            filesystem.makedirs(folder := posixpath.dirname(path), exist_ok=True)
+            filesystem.put_file(local_path, scratch := f"{folder}/{SCRATCH}{uuid.uuid4().hex}")
+            filesystem.mv(scratch, path)
+    forget(filesystem, path)
+
+
+def remove(filesystem: Any, paths: Collection[str]) -> None:
+    """``rm`` takes many files in one request, but would take ``out[12]`` for a pattern."""
+    if any(map(glob.has_magic, paths)):
+        for path in paths:
+            with suppress(FileNotFoundError), reaching(path, "delete"):
+                filesystem.rm_file(path)
+    elif paths:
+        with suppress(FileNotFoundError), reaching(posixpath.dirname(min(paths)), "delete"):
+            filesystem.rm(sorted(paths))
+
+
+async def check_status(response: Any) -> None:
+    """For aiohttp, whose own error quotes the URL. fsspec gives 404 and 416 meanings of its own."""
+    if response.status >= 400 and response.status not in (404, 416):
+        number = errno.EACCES if response.status in (401, 403) else errno.EIO
+        raise OSError(number, f"HTTP {response.status} {response.reason}", shown(response.url))
 
 
 def version_of(details: Details) -> str:

@@ -3,26 +3,34 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
-from typing import Any, TypeVar
+import posixpath
+from collections.abc import Callable, Iterator, Sequence, Set
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeAlias, TypeVar
 
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 
-from daskprep.engine.execute import Executor, for_each_partition
+from daskprep.engine.execute import Executor, active_client, for_each_partition
 from daskprep.engine.inputs import frame_of_array
 from daskprep.engine.source import Data
-from daskprep.io.atomic import NEW, Target, publish, staged
+from daskprep.io.atomic import provisionally_published, publish
 from daskprep.io.csv.writer import CsvWriter
 from daskprep.io.encoding import names_of
-from daskprep.io.formats import check_writable
-from daskprep.io.guards import check_folder, check_not_input
+from daskprep.io.guards import check_folder, check_not_input, check_output
 from daskprep.io.parquet.writer import PartWriter
 from daskprep.io.paths import CSV_SUFFIXES, Path, StorageOptions, suffix
+from daskprep.io.staging import NEW, Stage, Target, new_stage, staged
+from daskprep.io.stores import is_local, reaching
+from daskprep.io.uploads import uploading
 
 T = TypeVar("T")
+Built: TypeAlias = tuple[Stage, Target] | None
+"""What is left to publish. A folder on a store is built in its place."""
 
 
 def write(
@@ -44,7 +52,8 @@ def write(
     data : DataFrame, Series or array
     path : str or path
         A name that ends in ``.csv`` or ``.tsv``, perhaps with ``.gz``, gives one text file.
-        Any other gives a Parquet folder with a file for each partition. URLs work too.
+        Any other gives a Parquet folder with a file for each partition, unless it names another
+        format, such as ``.xlsx``. URLs work too.
     overwrite : bool
         Replace an earlier output.
     allow_parallel : bool
@@ -58,26 +67,78 @@ def write(
     >>> dp.read("memory://cars").age.sum().compute().item()
     8
     """
+    with _checked(data, path, overwrite, allow_parallel, storage_options) as built:
+        if built:
+            publish(*built)
+
+
+def write_together(tables: Sequence[tuple[Data, Path]], overwrite: bool) -> None:
+    """``write`` each table to its path. If one fails, none of them appears."""
+    builds = [_checked(data, path, overwrite, True, None) for data, path in tables]
+    with ExitStack() as stack:
+        for built in filter(None, [stack.enter_context(build) for build in builds]):
+            stack.enter_context(provisionally_published(*built))
+
+
+def _checked(
+    data: Data, path: Path, overwrite: bool, allow_parallel: bool, storage_options: StorageOptions
+) -> AbstractContextManager[Built]:
+    """Refuses now what it can. Entering the result builds the output."""
     frame = _as_frame(data)
     names_of(frame.columns.tolist())
-    check_writable(os.fspath(path))
     target = Target.at(path, overwrite, storage_options)
+    replaced = check_output(target, os.fspath(path))
     if isinstance(frame, dd.DataFrame):
-        check_not_input(frame, target)
-    is_csv = suffix(os.fspath(path)) in CSV_SUFFIXES
-    check = Target.check_file if is_csv else check_folder
-    check(target)
+        check_not_input(frame, target, replaced)
+    each = partial(_each, frame, allow_parallel=allow_parallel)
+    if suffix(os.fspath(path)) in CSV_SUFFIXES:
+        return _built_csv(frame, each, target, os.fspath(path))
+    return _built_folder(frame, each, target, replaced)
+
+
+@contextmanager
+def _built_folder(
+    frame: Any, each: Callable[[PartWriter], list[Any]], target: Target, replaced: Set[str]
+) -> Iterator[Built]:
+    labels = frame.columns.tolist()
+    n_parts = frame.npartitions if isinstance(frame, dd.DataFrame) else 1
+    if not is_local(target.filesystem):
+        with uploading(target, n_parts, replaced) as upload:
+            writer = PartWriter(upload, labels, n_parts)
+            writer.conform(each(writer))
+            upload.check()
+            yield None
+        return
     with staged(target) as stage:
-        if is_csv:
-            csv_writer = CsvWriter.of(dd.utils.make_meta(frame), stage, os.fspath(path))
-            csv_writer.join(len(_each(frame, csv_writer, allow_parallel)))
-        else:
-            stage.filesystem.makedirs(stage / NEW)
-            writer = PartWriter(stage, frame.columns.tolist(), getattr(frame, "npartitions", 1))
-            writer.conform(_each(frame, writer, allow_parallel))
+        os.mkdir(stage / NEW)
+        writer = PartWriter(stage, labels, n_parts)
+        writer.conform(each(writer))
         # Writing takes time, in which something else may have been put there.
-        check(target)
-        publish(stage, target)
+        check_folder(target)
+        yield stage, target
+
+
+@contextmanager
+def _built_csv(
+    frame: Any, each: Callable[[CsvWriter], list[None]], target: Target, name: str
+) -> Iterator[Built]:
+    with staged(target) as stage:
+        writer = CsvWriter.of(dd.utils.make_meta(frame), stage, name)
+        if is_local(target.filesystem) or not (isinstance(frame, dd.DataFrame) and active_client()):
+            n_pieces = len(each(writer))
+        else:
+            # Workers cannot reach this machine's disk, so their text comes by way of the store.
+            shared = new_stage(target.filesystem, *posixpath.split(target.path), private=True)
+            try:
+                n_pieces = len(each(replace(writer, stage=shared)))
+                for piece in map(str, range(n_pieces)):
+                    with reaching(shared / piece):
+                        target.filesystem.get_file(shared / piece, stage / piece)
+            finally:
+                shared.remove()
+        writer.join(n_pieces)
+        target.check_file()
+        yield stage, target
 
 
 def _as_frame(data: Data) -> Any:

@@ -362,7 +362,8 @@ def test_any_text_survives_and_none_becomes_a_formula(records):
         assert_frame_equal(dp.read(path).compute(), table, check_exact=True)
         with open(path, newline="", encoding="utf-8") as file:
             cells = [row[0] for row in csv.reader(file)]
-    assert not [cell for cell in cells if cell.lstrip().startswith(tuple("=+-@"))]
+    active = [cell for cell in cells if cell.lstrip().startswith(tuple("=+-@"))]
+    assert all(cell[0] in "+-" and set(cell[1:]) <= set("0123456789 .,()/-") for cell in active)
 
 
 def test_other_programs_see_an_ordinary_file_with_the_index_as_a_column():
@@ -560,3 +561,12 @@ def test_any_column_can_be_written_with_a_partition_of_gaps_and_an_empty_one(fir
 def test_text_that_is_not_unicode_is_refused_by_name():
     with pytest.raises(ValueError, match="Cannot write column 'x'"):
         dp.write(objects("\ud800").to_frame("x"), "out.csv")
+
+
+def test_signed_numbers_and_phone_numbers_are_written_unchanged_and_formulas_are_not():
+    harmless = ["+441234", "+44 (0)20-7946", "-1,234.5", "-.5"]
+    risky = ["-", "=12", "+A1", "-1+SUM(1)", "+1|x!A0", "@12", "+1\n=2", "\t+1", "'+1"]
+    table = pd.DataFrame({"cell": harmless + risky, "n": 1})
+    dp.write(table, "out.csv")
+    assert pd.read_csv("out.csv").cell.tolist() == harmless + ["'" + cell for cell in risky]
+    assert_frame_equal(dp.read("out.csv").compute(), table)

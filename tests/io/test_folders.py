@@ -61,6 +61,12 @@ def test_a_list_of_live_files_is_read_with_the_columns_of_its_folders(live):
     assert_frame_equal(dp.read([paths[n] for n in live]).compute(), expected)
 
 
+def test_a_folder_of_such_a_table_is_never_replaced():
+    lake("Delta")
+    with pytest.raises(ValueError, match="is part of the Delta table"):
+        dp.write(pd.DataFrame({"x": [1]}), "lake/t/data/year=0", overwrite=True)
+
+
 def test_the_folders_of_a_list_are_columns_only_where_they_tell_files_apart():
     assert list(dp.read(lake("Iceberg")).columns) == ["x"]
     paths = [put(f"seed={n // 2}/{n}.parquet", [n]) for n in range(3)]

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import dask.array as da
@@ -24,6 +25,7 @@ from tests.io.test_read import mixed
 
 OLD = pd.DataFrame({"old": [1.5, 2.5]})
 NEW = pd.DataFrame({"x": np.random.default_rng(0).normal(size=4000)})
+PART = "out/part.0.parquet"
 both_formats = pytest.mark.parametrize("path", ["out", "out.csv"])
 
 
@@ -42,6 +44,10 @@ def leaves_everything_as_it_was():
     before = contents()
     yield
     assert contents() == before
+
+
+def read_file(path, _):
+    return pd.read_parquet(path)
 
 
 def failing(error):
@@ -243,6 +249,8 @@ def test_a_place_that_workers_cannot_see_is_an_error(client):
         ("out", lambda path: dd.read_parquet(os.path.abspath(path), filesystem="arrow")),
         ("out", lambda path: dd.from_delayed(dd.read_parquet(path).to_delayed())),
         ("out", lambda path: dd.from_map(pd.read_parquet, list(Path(path).iterdir()))),
+        ("out", lambda path: dd.from_map(lambda _: pd.read_parquet(PART), [0])),
+        ("out", lambda path: dd.from_map(partial(read_file, PART), [0])),
         ("out.csv", dp.read),
         ("out.csv", dd.read_csv),
     ],
@@ -299,18 +307,20 @@ def test_a_url_is_written_all_or_nothing(path, tmp_path):
 
 
 @pytest.mark.parametrize("pattern", ["", "/*.parquet"])
-def test_a_remote_folder_whose_move_was_cut_short_is_refused(tmp_path, monkeypatch, pattern):
+def test_a_remote_folder_whose_write_was_cut_short_is_refused(tmp_path, monkeypatch, pattern):
     url, store = f"memory://{tmp_path.name}/out", fsspec.filesystem("memory")
-    move = type(store).mv
+    send = type(store).put_file
+
+    def disconnected(*_):
+        raise ConnectionError
 
     def interrupted(self, source, destination):
-        if store.glob(f"{url}/part*"):
-            raise ConnectionError
-        move(self, source, destination)
+        (disconnected if store.exists(url) else send)(self, source, destination)
 
-    monkeypatch.setattr(type(store), "mv", interrupted)
-    with pytest.raises(ConnectionError):
-        dp.write(cut(NEW, [1]), url)
+    monkeypatch.setattr(type(store), "put_file", interrupted)
+    monkeypatch.setattr(type(store), "rm", disconnected)
+    with pytest.raises(OSError, match="ConnectionError"):
+        dp.write(cut(NEW, [1]), url, allow_parallel=False)
     with pytest.raises(ValueError, match="was not written to the end"):
         dp.read(url + pattern)
 

@@ -36,7 +36,7 @@ def cells(series):
 
 
 def write_in_pieces(frames, columns, monkeypatch):
-    monkeypatch.setattr(writing, "_each", lambda _, writer, *__: [writer(frames, 0)])
+    monkeypatch.setattr(writing, "_each", lambda _, writer, **__: [writer(frames, 0)])
     dp.write(pd.DataFrame(columns=columns), "out")
 
 

@@ -17,7 +17,6 @@ from dask.system import CPU_COUNT
 from dask.tokenize import tokenize
 
 from daskprep.engine.execute import active_client
-from daskprep.io.atomic import Stage, new_stage
 from daskprep.io.csv.columns import ColumnParser
 from daskprep.io.csv.dialect import Dialect
 from daskprep.io.csv.evidence import RowPosition, Witnesses
@@ -30,6 +29,8 @@ from daskprep.io.csv.verbatim import VerbatimParser
 from daskprep.io.parquet.dataset import check_columns
 from daskprep.io.parquet.writer import write_table
 from daskprep.io.paths import INCOMPLETE, File, Listing, Path, describe, locate
+from daskprep.io.staging import Stage, new_stage
+from daskprep.io.stores import details_of, reaching
 from daskprep.support.wording import counted, quoted, warn
 from daskprep.table import Label, Labels
 
@@ -81,7 +82,7 @@ def _converted(
 ) -> Converted:
     key = tokenize(listing.filesystem, listing.files, columns, dtype, options, expected, folder)
     known = _done.get(key)
-    if known is None or not known.listing.filesystem.exists(known.listing.files[0].path):
+    if known is None or not details_of(known.listing.filesystem, known.listing.files[0].path):
         stage = new_stage(*folder, "csv", private=True)
         atexit.register(stage.remove)
         try:
@@ -175,7 +176,8 @@ class _Conversion:
                     if not self._is_stale():
                         name = f"{len(written)}.parquet"
                         write_table(table, self.stage, name)
-                        details = self.stage.filesystem.info(self.stage / name)
+                        with reaching(self.stage / name):
+                            details = self.stage.filesystem.info(self.stage / name)
                         written.append(
                             describe(self.stage / name, details)._replace(keys=file.keys)
                         )

@@ -15,12 +15,13 @@ from typing import IO, Any
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+from fsspec.compression import compr
 
 from daskprep.io.csv.dialect import Dialect, sniff
 from daskprep.io.csv.options import CsvOptions
 from daskprep.io.csv.spelling import Spelling
 from daskprep.io.csv.totals import Totals
-from daskprep.io.paths import File, compression
+from daskprep.io.files import File, compression, open_binary
 from daskprep.support.wording import counted, plain
 
 BLOCK_CHARS = 2**21
@@ -60,12 +61,13 @@ def open_rows(
 
 @contextmanager
 def _open_text(filesystem: Any, file: File, encoding: str) -> Iterator[IO[str]]:
-    if compression(file.path) == "zip":
-        with filesystem.open(file.path) as raw, zipfile.ZipFile(raw) as archive:
-            if len(archive.namelist()) != 1:
-                raise ValueError(f"{file} holds more than one file, or none. Unpack it first.")
-    with filesystem.open(file.path, "rb", compression=compression(file.path)) as binary:
-        yield io.TextIOWrapper(binary, encoding, newline="")
+    with open_binary(filesystem, file.path) as raw:
+        if (codec := compression(file.path)) == "zip":
+            with zipfile.ZipFile(raw) as archive:
+                if len(archive.namelist()) != 1:
+                    raise ValueError(f"{file} holds more than one file, or none. Unpack it first.")
+        with compr[codec](raw, mode="r") if codec else raw as binary:
+            yield io.TextIOWrapper(binary, encoding, newline="")
 
 
 @contextmanager
@@ -80,6 +82,9 @@ def _naming(file: File, encoding: str) -> Iterator[None]:
     except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
         if getattr(error, "errno", None) is not None:
             raise
+        # zipfile takes a failure to read for a bad file.
+        if isinstance(cause := error.__context__, OSError) and cause.filename:
+            raise cause from None
         raise ValueError(f"{file} is damaged or cut short ({plain(error)}). Restore it.") from None
 
 

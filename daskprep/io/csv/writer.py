@@ -11,11 +11,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daskprep.io.atomic import NEW, Stage
 from daskprep.io.csv import formulas
 from daskprep.io.csv.forms import float_text
 from daskprep.io.encoding import check_labels, names_of, to_arrow
 from daskprep.io.paths import compression, suffix
+from daskprep.io.staging import NEW, Stage
 from daskprep.support.wording import plain
 from daskprep.table import Column, Label
 from daskprep.table.columns import column_of, is_missing, is_text

@@ -22,6 +22,7 @@ from daskprep.io.parquet.footers import Footer, read_footers
 from daskprep.io.parquet.reader import FLOATS, ParquetReader
 from daskprep.io.parquet.sizes import with_text_counted
 from daskprep.io.parquet.tables import hint_of
+from daskprep.io.stores import is_local
 from daskprep.support.wording import quoted, suggestion
 from daskprep.table import Label, Labels
 from daskprep.table.frames import by_dtype
@@ -69,14 +70,14 @@ def read_parquet(
         {label: name for label, name in names.items() if label != name},
         index,
         _range_name(footers),
-        tokenize(listing.filesystem, versions, dtypes, list(names)),
+        tokenize(listing.filesystem, versions, dtypes, list(names), sources),
         sources,
         spelling,
         label_names,
         json.loads(footers[0].attrs or "{}"),
     )
     labels = parts.row_labels(footers, bool(index))
-    partitions = parts.cut(footers, labels)
+    partitions = parts.cut(footers, labels, is_local(listing.filesystem))
     divisions = None
     if not index and parts.are_ascending(labels):
         divisions = (*(part.pieces[0].rows[0] for part in partitions), labels[-1][-1])

@@ -96,7 +96,7 @@ class _Pages:
     def cut(self, window: Window, rows: range, row_bytes: float) -> tuple[bytes, int]:
         """The pages that hold the rows, and how many rows they hold before those.
 
-        ``row_bytes`` is for fetching ahead; with 0, pages that are not needed are jumped over.
+        ``row_bytes`` is for fetching ahead. Of the pages before the rows, only headers are read.
         """
         with self._lock:
             number = bisect_right(self._rows, rows.start) - 1
@@ -105,7 +105,7 @@ class _Pages:
             while (row := self._rows[number]) < rows.stop:
                 offset = self._offsets[number]
                 expected = int((rows.stop - row) * row_bytes)
-                window.ahead = min(expected, _MOST_AHEAD)
+                window.ahead = min(expected, _MOST_AHEAD) if kept else 0
                 page = window.page_at(offset)
                 n_rows = 0 if page.is_dictionary else page.n_values
                 if page.is_dictionary:

@@ -14,6 +14,8 @@ from daskprep.io.parquet.footers import Footer
 PARTITION_BYTES = 96 * 2**20
 # A larger row group is cut. Up to here, the pages at the cut are not worth fetching twice.
 LARGEST_GROUP_BYTES = 128 * 2**20
+# On a store, each page before the cut also costs a request.
+LARGEST_REMOTE_GROUP_BYTES = 256 * 2**20
 # Up to this many files stay a partition each. Past it, small ones are joined up to this size.
 MANY_FILES = 64
 JOINED_BYTES = 16 * 2**20
@@ -99,8 +101,9 @@ def are_ascending(ranges: Sequence[range]) -> bool:
     )
 
 
-def cut(footers: Sequence[Footer], labels: Sequence[range]) -> list[Part]:
-    pieces = [piece for pair in zip(footers, labels, strict=True) for piece in _pieces(*pair)]
+def cut(footers: Sequence[Footer], labels: Sequence[range], is_near: bool) -> list[Part]:
+    largest = LARGEST_GROUP_BYTES if is_near else LARGEST_REMOTE_GROUP_BYTES
+    pieces = [x for pair in zip(footers, labels, strict=True) for x in _pieces(*pair, largest)]
     if len(footers) <= MANY_FILES:
         return [Part((piece,)) for piece in pieces] or [Part(())]
     most_files = min(JOINED_FILES, -(-len(footers) // MANY_FILES))
@@ -108,7 +111,7 @@ def cut(footers: Sequence[Footer], labels: Sequence[range]) -> list[Part]:
     return [Part(tuple(pieces[run.start : run.stop])) for run in runs]
 
 
-def _pieces(footer: Footer, labels: range) -> Iterator[Piece]:
+def _pieces(footer: Footer, labels: range, largest: int) -> Iterator[Piece]:
     sizes = [group.n_bytes for group in footer.row_groups]
     edges = list(accumulate((group.n_rows for group in footer.row_groups), initial=0))
     for run in _runs(sizes, PARTITION_BYTES, len(sizes)):
@@ -116,7 +119,7 @@ def _pieces(footer: Footer, labels: range) -> Iterator[Piece]:
             n_bytes = sum(sizes[run.start : run.stop])
             lengths = tuple(group.n_rows for group in footer.row_groups[run.start : run.stop])
             piece = Piece(footer.file, run, lengths, rows, n_bytes)
-            if n_bytes > max(LARGEST_GROUP_BYTES, PARTITION_BYTES):
+            if n_bytes > max(largest, PARTITION_BYTES):
                 yield from piece.split(max(1, len(rows) * PARTITION_BYTES // n_bytes))
             else:
                 yield piece

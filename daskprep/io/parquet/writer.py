@@ -14,13 +14,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from daskprep.io.atomic import NEW, Stage
 from daskprep.io.encoding import check_labels, names_of
 from daskprep.io.parquet.extras import Extras
 from daskprep.io.parquet.footers import EXTRAS_KEY
 from daskprep.io.parquet.parts import PARTITION_BYTES
 from daskprep.io.parquet.tables import to_table
 from daskprep.io.parquet.widening import Stored, Types, common_types, fits, types_of, widened
+from daskprep.io.staging import Stage
+from daskprep.io.stores import reaching
+from daskprep.io.uploads import Upload
 from daskprep.table import Label
 
 _UNNAMED_INDEX = "__index_level_0__"
@@ -28,13 +30,12 @@ _UNNAMED_INDEX = "__index_level_0__"
 
 @dataclass(frozen=True)
 class PartWriter:
-    stage: Stage
+    stage: Stage | Upload
     labels: list[Label]
     n_partitions: int
 
     def name(self, number: int) -> str:
-        # Padded, since most other tools read files in alphabetical order.
-        return f"{NEW}/part.{number:0{len(str(self.n_partitions - 1))}}.parquet"
+        return self.stage.part(number, self.n_partitions)
 
     def __call__(self, partition: pd.DataFrame | Iterable[pd.DataFrame], number: int) -> Types:
         """Write one frame, or one or more as they come, and say what types the file has."""
@@ -78,7 +79,8 @@ class PartWriter:
             if not fits(types, common):
                 name = self.name(number)
                 with self.stage.draft(name) as path:
-                    self.stage.filesystem.get_file(self.stage / name, f"{path}.0")
+                    with reaching(self.stage / name):
+                        self.stage.filesystem.get_file(self.stage / name, f"{path}.0")
                     _write((widened(table, common) for table in _consumed(f"{path}.0", {})), path)
 
 
