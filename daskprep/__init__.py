@@ -21,6 +21,7 @@ from daskprep.estimators.dates import DateParts
 from daskprep.estimators.derive import Derive
 from daskprep.estimators.drop import Drop
 from daskprep.estimators.drop_missing import DropMissing
+from daskprep.estimators.expect import Expect
 from daskprep.estimators.flags import FlagMissing
 from daskprep.estimators.impute import Impute
 from daskprep.estimators.levels import FillLevels, PoolRare
@@ -51,6 +52,7 @@ __all__ = [
     "Drop",
     "DropMissing",
     "DummyVars",
+    "Expect",
     "FillLevels",
     "FlagMissing",
     "Impute",

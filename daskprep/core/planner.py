@@ -83,12 +83,23 @@ class Planner:
         self._examined: set[Label] = set()
 
     def fit(self, steps: Sequence[Step]) -> Scans[list[Learned]]:
-        learned = []
+        learned, waiting = [], {}
         for i, step in enumerate(steps):
             before, start, self._examined = self.schema, len(self.history), set()
-            yield from self._follow([step], steps[i + 1 :])
+            if step.only_watches:
+                waiting[i] = [Request(w, start, w, self.answer(w)) for w in step.needs(before)]
+                self.requests += waiting[i]
+            else:
+                yield from self._follow([step], steps[i + 1 :])
             transforms = self.history[start:]
             learned.append(Learned(before, transforms, self.schema, frozenset(self._examined)))
+        while unmet := [r for requests in waiting.values() for r in requests if not r.is_done]:
+            yield from self.scan(unmet)
+        for i, requests in waiting.items():
+            self.schema = learned[i].before
+            lessons: Any = as_list(self.learn(steps[i], [request.result for request in requests]))
+            learned[i] = learned[i]._replace(transforms=lessons)
+        self.schema = learned[-1].after if learned else self.schema
         return learned
 
     def gather(

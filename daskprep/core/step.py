@@ -170,6 +170,9 @@ class Step:
     schema, and should raise on whatever mistake the schema reveals.
     """
 
+    only_watches: ClassVar[bool] = False
+    """Whether it changes nothing, so that it can wait for a scan that later steps make."""
+
     @property
     def title(self) -> str:
         return type(self).__name__

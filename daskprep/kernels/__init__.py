@@ -7,9 +7,29 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from daskprep.kernels import bins, columns, counting, draws, levels, moments, products, ranks
+    from daskprep.kernels import (
+        bins,
+        columns,
+        counting,
+        draws,
+        levels,
+        moments,
+        portraits,
+        products,
+        ranks,
+    )
 
-__all__ = ["bins", "columns", "counting", "draws", "levels", "moments", "products", "ranks"]
+__all__ = [
+    "bins",
+    "columns",
+    "counting",
+    "draws",
+    "levels",
+    "moments",
+    "portraits",
+    "products",
+    "ranks",
+]
 
 
 def __getattr__(name: str) -> object:

@@ -31,6 +31,7 @@ Hashes: TypeAlias = NDArray[np.uint64]
 HashesOut: TypeAlias = Hashes
 HashMatrixOut: TypeAlias = Hashes
 SinglesOut: TypeAlias = NDArray[np.float32]
+Bytes: TypeAlias = NDArray[np.uint8]
 FlagsOut: TypeAlias = NDArray[np.bool_]
 Columns: TypeAlias = tuple[IntMatrix, Matrix, Ints, int]
 """See ``daskprep.table.view.View``."""
@@ -43,6 +44,7 @@ for _name, _dtype, _n_axes in [
     ("Floats", types.float64, 1),
     ("Matrix", types.float64, 2),
     ("Flags", types.boolean, 1),
+    ("Bytes", types.uint8, 1),
     ("Hashes", types.uint64, 1),
     ("HashMatrix", types.uint64, 2),
     ("Singles", types.float32, 2),

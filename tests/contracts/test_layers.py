@@ -11,7 +11,7 @@ LAYERS = [
     {"table"},
     {"stats"},
     {"core", "engine"},
-    {"formula", "io", "clusters"},
+    {"formula", "io", "clusters", "checking"},
     {"estimators", "diagnostics", "resampling"},
     {"extend", "recipe_file"},
     {"reporting"},

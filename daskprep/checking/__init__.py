@@ -1,0 +1,1 @@
+"""Comparing new data with what a fit saw."""
