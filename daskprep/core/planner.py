@@ -12,11 +12,13 @@ from __future__ import annotations
 
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
+from itertools import compress
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from daskprep.core.step import Lesson, Step, Transform, as_list
 from daskprep.stats.base import UNKNOWN, Change, Statistic
-from daskprep.table import Label, Labels, Schema
+from daskprep.table import Label, Schema
 
 T = TypeVar("T")
 
@@ -70,8 +72,16 @@ class Request:
             self.result = found
 
 
-def _hardest_change(effects: Iterable[Any], labels: Labels) -> Change:
-    return max((e.change_of(label) for e in effects for label in labels), default=Change.NONE)
+def _before(effects: Sequence[Any], want: Statistic[Any]) -> Statistic[Any] | None:
+    """The statistic from which the wanted one follows after these transforms or outlines."""
+    reads, filled = want.reads, set[Label]()
+    for effect in effects:
+        changes = list(map(effect.change_of, reads))
+        if any(change not in want.survives for change in set(changes)):
+            return None
+        if any(Change.FILL in change for change in set(changes)):
+            filled.update(compress(reads, (Change.FILL in change for change in changes)))
+    return want.before_filling(tuple(c for c in reads if c in filled)) if filled else want
 
 
 class Planner:
@@ -154,27 +164,23 @@ class Planner:
 
     def derive(self, want: Statistic[Any], request: Request) -> Any:
         since = self.history[request.depth :]
-        maps = [t for t in since if any(map(t.change_of, t.written.intersection(want.columns)))]
+        maps = [t for t in since if any(map(t.change_of, t.written.intersection(want.reads)))]
         return want.derive(request.statistic, request.result, maps)
 
-    def _covering(self, want: Statistic[Any]) -> Iterator[Request]:
+    def _covering(self, want: Statistic[Any]) -> Iterator[tuple[Statistic[Any], Request]]:
+        """Each request that may answer it, after the form that it takes at that depth."""
+        at_depth = cache(lambda depth: _before(self.history[depth:], want))
         for request in reversed(self.requests):
-            since = self.history[request.depth :]
-            if (
-                request.statistic.covers(want)
-                and _hardest_change(since, want.reads) <= want.survives
-            ):
-                yield request
+            if (earlier := at_depth(request.depth)) and request.statistic.covers(earlier):
+                yield earlier, request
 
     def answer(self, want: Statistic[Any]) -> Any:
         """The result if it takes no further scan, else ``UNKNOWN``."""
-        results = (
-            self.derive(want, request) for request in self._covering(want) if request.is_done
-        )
+        results = (self.derive(form, r) for form, r in self._covering(want) if r.is_done)
         return next((result for result in results if result is not UNKNOWN), UNKNOWN)
 
     def _is_requested(self, want: Statistic[Any]) -> bool:
-        is_under_way = any(not request.is_done for request in self._covering(want))
+        is_under_way = any(not request.is_done for _, request in self._covering(want))
         return is_under_way or self.answer(want) is not UNKNOWN
 
     def _foresee(self, step: Step, later: Sequence[Step]) -> Iterator[Statistic[Any]]:
@@ -188,7 +194,7 @@ class Planner:
                 continue
             for want in step.needs(schema):
                 exists = all(label in self.schema for label in want.reads)
-                if exists and _hardest_change(outlines, want.reads) <= want.survives:
-                    yield want
+                if exists and (earlier := _before(outlines, want)):
+                    yield earlier
             outlines.append(step.outline(schema))
             schema = outlines[-1].sketch(schema)

@@ -50,7 +50,7 @@ class Transform(Saveable, ABC):
         """Lines for the summary: a short heading, and what was learned."""
 
     def known_levels(self) -> Mapping[Label, Sequence[str]]:
-        """By column that it reads, the levels it knows, for numbers in new data to be matched to."""
+        """By column that it reads, the levels it knows, to match numbers in new data to."""
         return {}
 
     def invert(self, block: Block) -> Block:
@@ -114,6 +114,12 @@ class ColumnTransform(Overwrite):
         far = 2.0**100
         low, zero, high = np.transpose([self.map(c, np.array([-far, 0, far])) for c in labels])
         return np.zeros(len(labels)), 2 * far / (high - low), zero
+
+    def fills(self, labels: Labels) -> Floats:
+        """What each column's gaps become: NaN if they stay gaps."""
+        if Change.FILL not in self.change:
+            return np.full(len(labels), np.nan)
+        return np.array([self.map(label, np.array([np.nan]))[0] for label in labels])
 
     def apply(self, block: Block) -> Block:
         return self._each(self.forward, block)
@@ -233,8 +239,12 @@ class Together(Step):
 
     def outline(self, schema: Schema) -> Outline:
         outlines = [step.outline(schema) for step in self.steps]
+        changes: dict[Label, Change] = defaultdict(lambda: Change.NONE)
+        for outline in outlines:
+            for label, change in outline.changes.items():
+                changes[label] |= change
         return Outline(
-            {c: Change.OTHER for outline in outlines for c in outline.changes},
+            dict(changes),
             {c: dtype for outline in outlines for c, dtype in outline.adds.items()},
             tuple(c for outline in outlines for c in outline.drops),
             any(outline.open for outline in outlines),

@@ -21,7 +21,7 @@ from daskprep.kernels.compiler import (
 DTYPES = {np.dtype(name): i for i, name in enumerate(["f8", "f4", "i8", "i4", "i2", "i1", "u1"])}
 """Those that are read in place, and their codes."""
 DTYPES[np.dtype(bool)] = DTYPES[np.dtype("u1")]
-OPERATIONS: dict[np.ufunc, int] = {np.subtract: 0, np.divide: 1, np.add: 2, np.multiply: 3}
+OPERATIONS: dict[object, int] = {np.subtract: 0, np.divide: 1, np.add: 2, np.multiply: 3, "fill": 4}
 RUN = 512
 """Rows loaded at a time, which stay in the first-level cache."""
 
@@ -74,6 +74,8 @@ def load(columns: Columns, column: int, start: int, buffer: FloatsOut) -> Floats
                 out[i] = x - operand
             elif code == 1:
                 out[i] = x / operand
+            elif code == 4:
+                out[i] = x if x == x else operand
             else:
                 out[i] = x + operand if code == 2 else x * operand
     return out

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from enum import Enum, IntEnum
+from enum import Enum, IntFlag
 from typing import Any, ClassVar, Final, Generic, Protocol, Self, TypeVar
 
 from daskprep.table import Block, Floats, Label, Labels
@@ -26,15 +26,17 @@ class Unknown(Enum):
 UNKNOWN: Final = Unknown.UNKNOWN
 
 
-class Change(IntEnum):
-    """What a step does to a column, from the easiest to see through to the hardest."""
+class Change(IntFlag):
+    """What a step does to a column. ``|`` joins two, and ``in`` finds one in another."""
 
     NONE = 0
     AFFINE = 1
     """``a*x + b`` with a > 0."""
-    MONOTONE = 2
+    MONOTONE = 3
     """Increasing, and gaps stay gaps."""
-    OTHER = 3
+    FILL = 4
+    """Gaps become one constant, and values stay as they are."""
+    OTHER = 15
 
 
 class ColumnMap(Protocol):
@@ -44,8 +46,14 @@ class ColumnMap(Protocol):
 
     def apply(self, block: Block) -> Block: ...
 
+    def change_of(self, label: Label) -> Change: ...
+
     def affine(self, labels: Labels) -> tuple[Floats, Floats, Floats]:
         """Shift, divisor and offset of ``(x - shift) / divisor + offset``, if that is the map."""
+        ...
+
+    def fills(self, labels: Labels) -> Floats:
+        """What each column's gaps become: NaN if they stay gaps."""
         ...
 
 
@@ -63,7 +71,7 @@ class Statistic(ABC, Generic[State]):
     name: ClassVar[str]
     """What ``explain`` calls it."""
     survives: ClassVar[Change] = Change.NONE
-    """The hardest change to its columns that ``derive`` can follow by algebra."""
+    """The changes to its columns that ``derive`` can follow by algebra."""
     separable: ClassVar[bool] = False
     """Whether it can be gathered a few columns at a time; see ``join``."""
     by_partition: ClassVar[bool] = False
@@ -106,6 +114,10 @@ class Statistic(ABC, Generic[State]):
         """The state of all columns, from those of consecutive groups. Here, for dicts by column."""
         return {label: part for state in states for label, part in state.items()}
 
+    def before_filling(self, filled: Labels) -> Statistic[Any] | None:
+        """What to gather while these columns still have their gaps; None if not worth it."""
+        return self
+
     def covers(self, wanted: Statistic[Any]) -> bool:
         """Whether ``wanted.derive`` is worth trying on this one's result."""
         return self == wanted
@@ -125,7 +137,7 @@ class _ByColumn(Statistic[State]):
     separable = True
 
     def carry(self, label: Label, result: Any, column_map: ColumnMap) -> Any:
-        """One column's result after a map; needed if ``survives`` allows any."""
+        """One column's result after a map, or ``UNKNOWN``; needed if ``survives`` allows any."""
         raise NotImplementedError
 
     def covers(self, wanted: Statistic[Any]) -> bool:
@@ -133,10 +145,12 @@ class _ByColumn(Statistic[State]):
 
     def derive(
         self, source: Statistic[Any], result: dict[Label, Any], maps: Sequence[ColumnMap]
-    ) -> dict[Label, Any]:
+    ) -> dict[Label, Any] | Unknown:
         derived = {label: result[label] for label in self.columns}
         for column_map in maps:
             derived = {c: self.carry(c, value, column_map) for c, value in derived.items()}
+            if any(value is UNKNOWN for value in derived.values()):
+                return UNKNOWN
         return derived
 
 

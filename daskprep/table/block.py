@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from itertools import compress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -20,7 +21,7 @@ from daskprep.table.columns import (
     is_missing,
 )
 from daskprep.table.threads import map_runs
-from daskprep.table.view import Deferred, View
+from daskprep.table.view import FILL, Deferred, Operation, View
 
 T = TypeVar("T")
 
@@ -217,7 +218,7 @@ class Block:
             )
         return self.with_columns(columns)
 
-    def defer(self, labels: Iterable[Label], operation: np.ufunc, operands: Floats) -> Block:
+    def defer(self, labels: Iterable[Label], operation: Operation, operands: Floats) -> Block:
         """Map those of the columns that are here to ``operation(x, operand)``, in float64."""
         columns = dict(self._columns)
         for label, operand in zip(labels, operands.tolist(), strict=True):
@@ -226,6 +227,18 @@ class Block:
                 values, earlier = column if isinstance(column, Deferred) else (column, ())
                 columns[label] = Deferred(values, (*earlier, (operation, operand)))
         return self.with_columns(columns)
+
+    def fill(self, labels: Labels, values: Floats) -> Block:
+        """Fill the gaps in those of the columns that are here, making them float64.
+
+        NumPy's integers are left alone: they hold no gap, and as floats large ids would merge.
+        """
+        stored = {c: x for c in labels if isinstance(x := self._columns.get(c), np.ndarray)}
+        floats = [label for label, column in stored.items() if column.dtype == FLOAT64]
+        same = {c for c, column in stored.items() if column.dtype.kind in "iu"}
+        same |= set(floats).difference(self.gappy(floats))
+        changed = [label not in same for label in labels]
+        return self.defer(compress(labels, changed), FILL, values[changed])
 
     def take(self, rows: slice | np.ndarray) -> Block:
         """Some of the rows, by slice, mask or positions."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Final, Literal, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -17,12 +17,16 @@ WORTH_THREADS = 2**20
 """In cells."""
 _EVERY_ROW = np.empty(0, np.int64)
 
+Operation: TypeAlias = np.ufunc | Literal["fill"]
+FILL: Final = "fill"
+"""Puts the operand in the gaps."""
+
 
 class Deferred(NamedTuple):
     """Arithmetic that is put off, so that it costs no pass over memory of its own."""
 
     values: np.ndarray
-    operations: tuple[tuple[np.ufunc, float], ...]
+    operations: tuple[tuple[Operation, float], ...]
     """Each with its operand."""
 
 

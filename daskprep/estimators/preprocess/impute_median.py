@@ -19,21 +19,13 @@ from daskprep.table import Block, Floats, Schema
 class MedianFill(ColumnTransform):
     median: Floats
 
+    change = Change.FILL
+
     def forward(self, position: int, values: Floats) -> Floats:
-        gaps = np.flatnonzero(np.isnan(values))
-        if len(gaps):
-            values = values.copy()
-            values[gaps] = self.median[position]
-        return values
+        return np.where(np.isnan(values), self.median[position], values)
 
     def apply(self, block: Block) -> Block:
-        # NumPy's integers cannot hold a gap, and as floats large ids would merge.
-        dtypes = {label: block.dtype(label) for label in self.columns if label in block}
-        whole = [
-            c for c, dtype in dtypes.items() if isinstance(dtype, np.dtype) and dtype.kind in "iu"
-        ]
-        filled = super().apply(block.drop(whole))
-        return block.assign({c: filled[c] for c in dtypes if c in filled})
+        return block.fill(self.columns, self.median)
 
     def backward(self, position: int, values: Floats) -> Floats:
         return values
@@ -45,7 +37,7 @@ class MedianFill(ColumnTransform):
 @dataclass(frozen=True)
 class MedianImpute(Method):
     title = "medianImpute"
-    change = Change.OTHER
+    change = Change.FILL
 
     def needs(self, schema: Schema) -> list[Statistic[Any]]:
         return [Quantiles(self.columns, (0.5,))]

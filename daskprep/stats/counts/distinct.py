@@ -6,6 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from daskprep.stats.base import UNKNOWN, Change, ColumnMap, Unknown
 from daskprep.stats.counts.tally import Limits, Tallies, Tally, Tallying
 from daskprep.stats.counts.values import Counts, count_values
 from daskprep.table import Column, Label, Labels
@@ -25,6 +28,7 @@ class Distinct(Tallying):
     enough: int
 
     name = "distinct values"
+    survives = Change.AFFINE | Change.FILL
 
     def limits(self, n_rows: int) -> Limits:
         # Counting stops well short of this cap, so nothing is ever dropped.
@@ -46,3 +50,12 @@ class Distinct(Tallying):
             label: FewValues(frozenset(kept.values.tolist()), sum(kept.counts.tolist()) < n_rows)
             for label, (kept, n_rows, *_) in self.tallies(state).items()
         }
+
+    def carry(self, label: Label, result: FewValues, column_map: ColumnMap) -> FewValues | Unknown:
+        if not column_map.change_of(label):
+            return result
+        *mapped, gap = column_map.map(label, np.array([*result.values, np.nan], float)).tolist()
+        if len(set(mapped)) < len(mapped):  # rounding has joined two, and others were not kept
+            return UNKNOWN
+        is_filled = result.has_gaps and len(mapped) < self.enough and not np.isnan(gap)
+        return FewValues(frozenset(mapped + [gap] * is_filled), result.has_gaps and not is_filled)

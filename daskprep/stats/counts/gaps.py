@@ -16,7 +16,7 @@ from daskprep.table.columns import is_missing
 @dataclass(frozen=True)
 class HasGaps(ColumnStatistic[bool]):
     name = "gaps"
-    survives = Change.MONOTONE
+    survives = Change.MONOTONE | Change.FILL
 
     def chunk_column(self, block: Block, label: Label) -> bool:
         return bool(block.gappy([label]))
@@ -25,7 +25,7 @@ class HasGaps(ColumnStatistic[bool]):
         return any(parts)
 
     def carry(self, label: Label, result: bool, column_map: ColumnMap) -> bool:
-        return result
+        return result and Change.FILL not in column_map.change_of(label)
 
 
 class Gaps(NamedTuple):
@@ -36,7 +36,7 @@ class Gaps(NamedTuple):
 @dataclass(frozen=True)
 class GapCounts(ColumnStatistic[Gaps]):
     name = "gap counts"
-    survives = Change.MONOTONE
+    survives = Change.MONOTONE | Change.FILL
 
     def chunk_column(self, block: Block, label: Label) -> Gaps:
         return Gaps(int(np.count_nonzero(is_missing(block[label]))), block.n_rows)
@@ -45,4 +45,4 @@ class GapCounts(ColumnStatistic[Gaps]):
         return Gaps(*map(sum, zip(*parts, strict=True)))
 
     def carry(self, label: Label, result: Gaps, column_map: ColumnMap) -> Gaps:
-        return result
+        return result._replace(n_gaps=0) if Change.FILL in column_map.change_of(label) else result

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from operator import itemgetter
 
 import numpy as np
 
@@ -94,6 +95,30 @@ class Comoments:
         products = self.products if (divisor == 1).all() else self._divided(divisor[:, None])
         return replace(self, products=products, pairs=pairs)
 
+    def filled(self, fills: Floats) -> Comoments:
+        """As if each column's gaps held its fill, unless that is NaN."""
+        is_filled, slots = self.has_gaps & ~np.isnan(fills), self.slots
+        if not is_filled.any():
+            return self
+        products, pairs = self.products.copy(), self.pairs.each(np.copy)
+        sizes, everyone = np.r_[self.n_rows, self.spread.n[slots > 0]], np.arange(len(slots))
+        for column in np.flatnonzero(is_filled).tolist():
+            slot = slots[column]
+            own, whole, shared = (
+                pairs.each(itemgetter(cells)) for cells in (column, np.s_[:, 0], np.s_[:, slot])
+            )
+            added = Spread.constant(sizes - own.n, fills[column])
+            # Measured from the fill, the added rows are 0, and only the other's mean moves.
+            shifts = shared.n * whole.distance(shared) * added.distance(own)[slots]
+            products[place_of(column, everyone)] += shifts
+            for array, values in zip(pairs, own.merged(added), strict=True):
+                array[column] = values
+                array[:, slot] = array[:, 0]
+            products[place_of(column, column)], sizes[slot] = pairs.squares[column, 0], self.n_rows
+        is_left = self.has_gaps & ~is_filled
+        pairs = pairs.each(itemgetter(np.s_[:, np.r_[0, slots[is_left]]]))
+        return replace(self, products=products, pairs=pairs, slots=slots_for(is_left))
+
 
 def slots_for(has_gaps: Mask) -> np.ndarray:
     return np.cumsum(has_gaps, dtype=np.int64) * has_gaps
@@ -107,7 +132,7 @@ def new_triangle(n_columns: int) -> Floats:
     return np.zeros(n_columns * (n_columns + 1) // 2)
 
 
-def place_of(i: np.ndarray, j: np.ndarray) -> np.ndarray:
+def place_of(i: np.ndarray | int, j: np.ndarray | int) -> np.ndarray:
     """Where a triangle holds each pair of columns."""
     row = np.maximum(i, j)
     return row * (row + 1) // 2 + np.minimum(i, j)

@@ -23,10 +23,13 @@ from daskprep.stats.moments.comoments import (
 from daskprep.stats.moments.spread import Moments
 from daskprep.stats.rows.complete import CompleteRows, Exclusions
 from daskprep.support.limits import check_gappy_pairs, check_matrix_columns
-from daskprep.table import Block, Labels, Mask
+from daskprep.table import Block, Label, Labels, Mask
+from daskprep.table.view import View
 
 WIDEST_PART = 2000
 """Columns whose state is small enough to pass between workers even if all have gaps."""
+MOST_FILLED = 100
+"""Columns whose gaps are worth following. With more, that takes longer than to scan again."""
 
 
 class _TooManyGaps(NamedTuple):
@@ -46,15 +49,16 @@ def _fits(has_gaps: Mask) -> bool:
     return n_columns * n_gappy <= _most_pairs(n_columns)
 
 
-def _pairwise(block: Block, labels: Labels) -> Comoments | _TooManyGaps:
-    view = block.view(labels)
+def _pairs_of(view: View) -> Any:
     try:
-        state = comoments_of(view)
+        return comoments_of(view)
     except UnforeseenGap:
         has_gaps = view.has_gaps()
-        if not _fits(has_gaps):
-            return _TooManyGaps(has_gaps)
-        state = comoments_of(view, has_gaps)
+        return comoments_of(view, has_gaps) if _fits(has_gaps) else _TooManyGaps(has_gaps)
+
+
+def _pairwise(block: Block, labels: Labels) -> Comoments | _TooManyGaps:
+    state = _pairs_of(block.view(labels))
     block.note_gaps(labels, state.has_gaps.tolist())
     return state
 
@@ -64,7 +68,7 @@ class Covariance(Statistic[Any]):
     """Each pair of columns on the rows where both are present."""
 
     name = "pairwise covariance"
-    survives = Change.AFFINE
+    survives = Change.AFFINE | Change.FILL
 
     def __post_init__(self) -> None:
         check_matrix_columns(len(self.columns))
@@ -90,6 +94,9 @@ class Covariance(Statistic[Any]):
         whole = Comoments(0, new_triangle(n_columns), new_pairs(slots), slots)
         return _Assembly(self.columns, whole, parts).next_scan()
 
+    def before_filling(self, filled: Labels) -> Covariance | None:
+        return self if len(filled) <= MOST_FILLED else None
+
     def covers(self, wanted: Statistic[Any]) -> bool:
         return type(wanted) in (Covariance, Moments) and set(wanted.columns) <= set(self.columns)
 
@@ -100,6 +107,7 @@ class Covariance(Statistic[Any]):
             result = result.select(positions(self.columns, source.columns))
         for column_map in maps:
             result = result.rescaled(*column_map.affine(self.columns))
+            result = result.filled(column_map.fills(self.columns))
         return result
 
 
@@ -107,27 +115,42 @@ class Covariance(Statistic[Any]):
 class CompleteCovariance(CompleteRows[Any], Covariance):
     """All pairs on the same rows: those with no gap in the columns or the guards."""
 
+    filled: frozenset[Label] = field(default=frozenset(), kw_only=True)
+    """Columns whose gaps are about to be filled. They exclude no row, and are taken pairwise."""
+
     name = "covariance of complete rows"
 
     @property
     def nbytes(self) -> int:
-        return 4 * len(self.columns) ** 2
+        return len(self.columns) * (4 * len(self.columns) + 32 * len(self.filled))
+
+    @property
+    def _excluding(self) -> Labels:
+        return tuple(c for c in self.reads if c not in self.filled) if self.filled else self.reads
+
+    def before_filling(self, filled: Labels) -> CompleteCovariance | None:
+        earlier = replace(self, filled=self.filled.union(filled))
+        return earlier if len(earlier.filled.intersection(self.columns)) <= MOST_FILLED else None
+
+    def covers(self, wanted: Statistic[Any]) -> bool:
+        return (
+            isinstance(wanted, CompleteCovariance)
+            and self.filled.intersection(wanted.reads) == wanted.filled
+            and super().covers(replace(wanted, filled=self.filled))
+        )
 
     def chunk(self, block: Block) -> Comoments:
-        gappy = block.gappy(self.reads)
+        gappy = block.gappy(self._excluding)
         if not gappy:
             return super().chunk(block)
-        state = comoments_of(block.view(self.columns).take(block.complete(gappy)))
+        state = _pairs_of(block.view(self.columns).take(block.complete(gappy)))
         return replace(state, excluded=Exclusions.of(block, gappy))
 
     def derive(
         self, source: Statistic[Any], result: Comoments, maps: Sequence[ColumnMap]
     ) -> Comoments | Unknown:
-        return (
-            super().derive(source, result, maps)
-            if result.excluded.hold_for(self.reads)
-            else UNKNOWN
-        )
+        holds = result.excluded.hold_for(self._excluding)
+        return super().derive(source, result, maps) if holds else UNKNOWN
 
 
 class _Assembly(NamedTuple):

@@ -61,6 +61,11 @@ class Spread(NamedTuple):
             self.squares + other.squares + self.n * step * distance,
         )
 
+    @classmethod
+    def constant(cls, n: Floats, value: Floats | float) -> Spread:
+        zeros = np.zeros_like(n)
+        return cls(n, np.where(n > 0, value, 0), zeros, zeros)
+
     def rescaled(self, shift: Floats, divisor: Floats, offset: Floats) -> Spread:
         anchor = (self.anchor - shift) / divisor + offset
         return Spread(self.n, anchor, self.offset / divisor, self.squares / divisor / divisor)
@@ -80,7 +85,7 @@ class ColumnMoments(NamedTuple):
 @dataclass(frozen=True)
 class Moments(Statistic[ColumnMoments]):
     name = "moments"
-    survives = Change.AFFINE
+    survives = Change.AFFINE | Change.FILL
     separable = True
 
     def chunk(self, block: Block) -> ColumnMoments:
@@ -108,4 +113,7 @@ class Moments(Statistic[ColumnMoments]):
             spread = spread.each(lambda field: field[wanted])
         for column_map in maps:
             spread = spread.rescaled(*column_map.affine(self.columns))
+            if not np.isnan(fills := column_map.fills(self.columns)).all():
+                n_filled = np.where(np.isnan(fills), 0, result.n_rows - spread.n)
+                spread = spread.merged(Spread.constant(n_filled, fills))
         return ColumnMoments(result.n_rows, spread)

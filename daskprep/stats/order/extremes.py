@@ -26,7 +26,7 @@ class Extremes(GroupStatistic[Floats]):
     """An ``Extent`` by column."""
 
     name = "extremes"
-    survives = Change.MONOTONE
+    survives = Change.MONOTONE | Change.FILL
 
     def chunk(self, block: Block) -> dict[Labels, Floats]:
         return {self.columns: self.chunk_group(block, self.columns)}
@@ -48,5 +48,7 @@ class Extremes(GroupStatistic[Floats]):
         }
 
     def carry(self, label: Label, result: Extent, column_map: ColumnMap) -> Extent:
-        low, high = column_map.map(label, np.array(result[:2]))
-        return Extent(low, high, result.has_gaps)
+        values = column_map.map(label, np.array([*result[:2], *[np.nan] * result.has_gaps]))
+        return Extent(
+            np.fmin.reduce(values), np.fmax.reduce(values), bool(np.isnan(values[2:]).any())
+        )
