@@ -6,10 +6,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks import markdown
-from benchmarks.scale import columns, estimate, kills, memory, partitions, workers
+from benchmarks.scale import axes, budget, columns, estimate, kills, memory, partitions, workers
 from benchmarks.tables import DATA
 
 CHECKS = {
+    "axes": axes,
+    "budget": budget,
     "memory": memory,
     "partitions": partitions,
     "columns": columns,

@@ -12,7 +12,7 @@ from benchmarks import generators, markdown
 from benchmarks.cluster import local_cluster
 from benchmarks.features import MAIN_JOB
 from benchmarks.markdown import seconds
-from benchmarks.scale.memory import peak_bytes
+from benchmarks.scale.usage import peak_bytes
 from benchmarks.tables import Table
 
 SECONDS_ALLOWED = 2

@@ -6,13 +6,17 @@ import logging
 import os
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from multiprocessing import resource_tracker
 from typing import Any
 
+from dask.system import CPU_COUNT
+from dask.utils import parse_bytes
+
 from daskprep.clusters.base import LOOPBACK, Launcher
 from daskprep.clusters.settings import Section, count, memory, port, text
+from daskprep.support.budget import IDLE_BYTES, THREAD_BYTES, machine_bytes, threads_within
 
 
 class Local(Launcher):
@@ -33,7 +37,7 @@ class Local(Launcher):
     def start(self, stack: ExitStack) -> Any:
         from distributed import LocalCluster
 
-        options = dict(self.settings)
+        options = {**self.settings, **_within_memory(self.settings)}
         if "local_directory" in options:
             options["local_directory"] = self.path(options["local_directory"])
         dashboard_port = options.pop("dashboard_port", None)
@@ -48,6 +52,22 @@ class Local(Launcher):
                 **options,
             )
             return self.connect(stack, cluster)
+
+
+def _within_memory(settings: Mapping[str, Any]) -> dict[str, int]:
+    """Workers and threads. Dask's own defaults count the cores, and not the memory for each."""
+    from distributed.deploy.utils import nprocesses_nthreads
+
+    n_workers, n_threads = settings.get("n_workers"), settings.get("threads_per_worker")
+    limit = parse_bytes(settings.get("memory_limit", 0))
+    if not n_workers:
+        by_cores = CPU_COUNT // n_threads if n_threads else nprocesses_nthreads(CPU_COUNT)[0]
+        each = limit or IDLE_BYTES + 2 * THREAD_BYTES * (n_threads or 1)
+        n_workers = max(1, min(by_cores, machine_bytes() // each))
+    # A worker pauses at four fifths of its limit.
+    room = threads_within((limit or machine_bytes() // n_workers) * 4 // 5)
+    n_threads = n_threads or min(-(-CPU_COUNT // n_workers), room)
+    return {"n_workers": n_workers, "threads_per_worker": n_threads}
 
 
 @contextmanager

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from daskprep.core.step import Transform
+from daskprep.support.budget import BLOCK_BYTES, rows_within
 from daskprep.table import Block, Label
+from daskprep.table.stacking import stacked
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,22 @@ class Chain:
         used = [transform for transform, _ in self.links if transform is not None]
         passing = set(kept).difference(*(t.writes for t in used if t.takes_codes))
         return set(self.inputs).difference(passing, *(t.reads for t in used if not t.takes_codes))
+
+    @cached_property
+    def width(self) -> int:
+        """The most columns held at once: those that a transform is given and those it makes."""
+        held = (len(given) + len(t.written) for t, given in self.links if t is not None)
+        return max(len(self.inputs), max(held, default=0))
+
+    def apply(self, block: Block, outputs: Sequence[Label]) -> Block:
+        """These columns at the end. A table that is wide only on the way is made in pieces."""
+        if self.width <= 2 * (len(self.inputs) + len(outputs)):
+            return self.last(block).select(outputs)
+        most_rows = rows_within(BLOCK_BYTES, self.width)
+        return stacked(block, most_rows, lambda piece: self.last(piece).select(outputs))
+
+    def last(self, block: Block) -> Block:
+        return deque(self.blocks(block), maxlen=1).pop()
 
     def blocks(self, block: Block) -> Iterator[Block]:
         """The block at each depth, starting with 0."""

@@ -91,8 +91,7 @@ class Replay(Saveable):
     def _forward(self, unknown: Labels, relabel: Labels | None, block: Block) -> Block:
         block = _relabelled(block, relabel)
         self._check_text(block)
-        *_, output = self._chain.blocks(block)
-        output = output.select(self.outputs)
+        output = self._chain.apply(block, self.outputs)
         if self.float32:
             halved = np.empty((len(self.float32), block.n_rows), dtype=np.float32)
             output.for_tiles(self.float32, lambda rows, tile: np.copyto(halved[:, rows], tile))

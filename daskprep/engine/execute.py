@@ -27,6 +27,7 @@ from threadpoolctl import ThreadpoolController
 from daskprep.engine.progress import progress_bar
 from daskprep.engine.source import Graph, frame_graph
 from daskprep.engine.workers import check_workers
+from daskprep.support.budget import machine_bytes, threads_within
 from daskprep.table.threads import Threads, using
 
 T = TypeVar("T")
@@ -53,8 +54,10 @@ def active_client() -> Any:
     return owner if hasattr(owner, "scheduler_info") else None
 
 
-def n_local_threads() -> int:
-    return dask.config.get("num_workers", None) or CPU_COUNT
+def n_local_threads(task_bytes: int = 0) -> int:
+    """Unless the user has chosen, one for each core that there is memory for."""
+    chosen = dask.config.get("num_workers", None)
+    return chosen or min(CPU_COUNT, threads_within(machine_bytes(), task_bytes))
 
 
 def waiting_for_cluster() -> AbstractContextManager[Any]:
@@ -76,8 +79,11 @@ class Executor:
     in_memory: bool = False
     """The data is in this process, so sending it to a cluster would only cost time."""
 
-    def run(self, graph: Graph, key: Any, milestones: Sequence[Any]) -> Any:
-        """Compute one key. Progress is the share of ``milestones`` done."""
+    def run(self, graph: Graph, key: Any, milestones: Sequence[Any], task_bytes: int = 0) -> Any:
+        """Compute one key. Progress is the share of ``milestones`` done.
+
+        ``task_bytes`` is what a task holds beside its rows.
+        """
         with ExitStack() as stack:
             bar = stack.enter_context(progress_bar(self.title, len(milestones)))
             if not self.in_memory and (client := active_client()):
@@ -90,12 +96,15 @@ class Executor:
             stack.enter_context(_one_blas_thread())
             if not self.allow_parallel:
                 return dask.get(graph, key)
+            n_threads = n_local_threads(task_bytes)
             if self.in_memory:
                 # Dask's pool may be of processes, be full of tasks that wait for this one, or have
                 # lost its threads in a fork.
-                pool = stack.enter_context(ThreadPoolExecutor(n_local_threads()))
+                pool = stack.enter_context(ThreadPoolExecutor(n_threads))
                 return dask.threaded.get(graph, key, pool=pool)
-            return (_chosen_scheduler() or dask.threaded.get)(graph, key)
+            get = _chosen_scheduler() or dask.threaded.get
+            is_short = get is dask.threaded.get and n_threads < CPU_COUNT
+            return get(graph, key, num_workers=n_threads) if is_short else get(graph, key)
 
 
 def on_local_threads(wanted: bool) -> AbstractContextManager[None]:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, count
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from daskprep.core.planner import Tap
 from daskprep.core.step import Transform
 from daskprep.engine.batching import joined
 from daskprep.engine.source import blocks_of, pickled_size
+from daskprep.support.budget import BLOCK_BYTES, rows_within
 from daskprep.table import Block, Label
 
 
@@ -52,6 +54,17 @@ class Job:
         is_untransformed = all(transform is None for transform, _ in self.chain.links)
         return len(self.taps) == 1 and self.taps[0].statistic.separable and is_untransformed
 
+    @property
+    def state_bytes(self) -> int:
+        return sum(tap.statistic.nbytes for tap in self.taps)
+
+    def cut(self, blocks: Iterable[Block]) -> Iterator[Block]:
+        """To the budget, at the chain's widest."""
+        # Every piece has a state to make and merge, so a smaller piece would save next to nothing.
+        n_bytes = max(BLOCK_BYTES, min(self.state_bytes, 4 * BLOCK_BYTES))
+        most_rows = rows_within(n_bytes, self.chain.width)
+        return chain.from_iterable(map(methodcaller("pieces", most_rows), blocks))
+
     def blocks(self, number: int, partition: Any) -> Iterator[Block]:
         start = None if self.starts is None else self.starts[number]
         for block in blocks_of(partition):
@@ -77,7 +90,7 @@ class Job:
         )
         if len(partitions) > 1 and not any(tap.statistic.by_partition for tap in self.taps):
             blocks = joined(blocks)
-        for block in blocks:
+        for block in self.cut(blocks):
             states = self._add(states, block)
             del block  # or it would stay in memory while the next is read
         return Partial(states, lengths)

@@ -22,13 +22,15 @@ FEWEST_TASKS = 4
 LONGEST_RUN = 16
 # A state past this size is worth fewer copies, in tasks and in merges.
 LARGE_STATE_BYTES = 2**24
+# That of the rows so far, that of the next block, and their sum.
+STATES_A_TASK = 3
 
 
 def reduce_partitions(job: Job, partitions: Partitions, executor: Executor) -> Partial:
     items = partitions.items
     if partitions.in_memory and len(items) == 1:
         return job.fold(0, *items)
-    state_bytes = sum(tap.statistic.nbytes for tap in job.taps)
+    state_bytes = job.state_bytes
     worth = state_bytes // LARGE_STATE_BYTES
     if partitions.most_rows:
         worth = max(worth, rows_worth_joining(len(job.chain.inputs)) // partitions.most_rows)
@@ -42,7 +44,8 @@ def reduce_partitions(job: Job, partitions: Partitions, executor: Executor) -> P
     for key in leaves:
         graph[key] = Task(key, Job.fold, shared, key[1], *items[key[1] : key[1] + run])
     fan_in = 2 if state_bytes > LARGE_STATE_BYTES else 8
-    return executor.run(graph, merge_tree(graph, leaves, Job.merge, shared, fan_in), leaves)
+    root = merge_tree(graph, leaves, Job.merge, shared, fan_in)
+    return executor.run(graph, root, leaves, STATES_A_TASK * state_bytes)
 
 
 def share(graph: Graph, value: object) -> object:

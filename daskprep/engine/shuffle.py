@@ -87,10 +87,10 @@ def _write(
     job: Job, destination: Destination, number: int, partition: Any
 ) -> tuple[str, list[Path]]:
     (worker, folder), paths = destination(), []
-    for i, block in enumerate(job.blocks(number, partition)):
-        *_, transformed = job.chain.blocks(block)
-        paths.append(folder / f"{number}.{i}")
-        write_pieces(paths[-1], _statistic(job).scatter(transformed))
+    for block in job.cut(job.blocks(number, partition)):
+        paths.append(folder / f"{number}.{len(paths)}")
+        write_pieces(paths[-1], _statistic(job).scatter(job.chain.last(block)))
+        del block  # or it would stay in memory while the next is read
     return worker, paths
 
 

@@ -241,13 +241,24 @@ class Block:
         return self.defer(compress(labels, changed), FILL, values[changed])
 
     def take(self, rows: slice | np.ndarray) -> Block:
-        """Some of the rows, by slice, mask or positions."""
+        """Some of the rows, by slice, mask or positions. Only a run of them has a ``start``."""
         index = (pd.RangeIndex(self.n_rows) if self.index is None else self.index)[rows]
         columns = {
             label: c._replace(values=c.values[rows]) if isinstance(c, Deferred) else c[rows]
             for label, c in self._columns.items()
         }
-        return Block(columns, len(index), index, self.number)
+        start = None
+        if self.start is not None and isinstance(rows, slice) and rows.step in (None, 1):
+            start = self.start + range(self.n_rows)[rows].start
+        return Block(columns, len(index), index, self.number, start)
+
+    def pieces(self, most_rows: int) -> Iterator[Block]:
+        """The rows in order, as one block or more of nearly equal length. Nothing is copied."""
+        if self.n_rows <= most_rows:
+            return iter([self])
+        n_pieces = -(-self.n_rows // most_rows)
+        edges = [self.n_rows * i // n_pieces for i in range(n_pieces + 1)]
+        return map(self.take, map(slice, edges, edges[1:]))
 
 
 def _is_float(column: Column) -> bool:
