@@ -61,6 +61,41 @@ def report() -> None:
 
 @main.command()
 @click.argument("source", metavar="INPUT")
+@click.argument("train")
+@click.argument("test")
+@click.option("--y", metavar="COLUMN", help="The outcome, which both sides get a fair share of.")
+@click.option(
+    "--p",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    metavar="SHARE",
+    help=f"The share of the rows for TRAIN.  [default: {flags.TRAIN_SHARE}]",
+)
+@click.option(
+    "--group-by",
+    metavar="COLUMN",
+    multiple=True,
+    help="Keep rows with the same value on one side. May be repeated.",
+)
+@click.option("--random-state", type=int, help="The seed of the draw.  [default: 0]")
+@click.option("--time", metavar="COLUMN", help="Split by this date or number, not at random.")
+@click.option("--at", metavar="VALUE", help="Where TEST starts in --time, such as 2024-07-01.")
+@flags.id_flag
+@flags.overwrite_flag
+@flags.READING
+@flags.CLUSTER
+def split() -> None:
+    """Divide INPUT's rows between TRAIN and TEST.
+
+    Each is a Parquet folder, or a .csv file. Both are written, or neither.
+
+    \b
+    daskprep split sales/ train/ test/ --y price --group-by customer
+    daskprep split sales/ train/ test/ --time day --at 2024-07-01
+    """
+
+
+@main.command()
+@click.argument("source", metavar="INPUT")
 @flags.method_flag
 @click.option("--recipe", metavar="RECIPE.yaml", help="Steps from a file, instead of --method.")
 @flags.outcome_flag

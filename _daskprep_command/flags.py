@@ -134,8 +134,17 @@ CLUSTER = Flags(
     memory_limit={"metavar": "SIZE", "help": "Memory for each of --workers, such as 2GB."},
 )
 
+TRAIN_SHARE = 0.8
+
 overwrite_flag = click.option("--overwrite", is_flag=True, help="Replace existing output.")
 outcome_flag = click.option("--y", metavar="COLUMN", help="The outcome, which is no predictor.")
+id_flag = click.option(
+    "--id",
+    "ids",
+    metavar="COLUMN",
+    multiple=True,
+    help="No predictor, and kept as written. May be repeated.",
+)
 method_flag = click.option(
     "--method",
     metavar="A,B,...",

@@ -19,13 +19,17 @@ from daskprep.cli.demo import run_demo
 from daskprep.cli.errors import printable
 from daskprep.cli.show import column_tables, console, summary
 from daskprep.clusters.config import Config, check_config
+from daskprep.core.execution import Execution
 from daskprep.engine.inputs import open_source
 from daskprep.estimators.base import Estimator
-from daskprep.io.guards import check_output
+from daskprep.io.guards import check_outputs
+from daskprep.io.parquet.dataset import check_columns
 from daskprep.io.paths import PARQUET_SUFFIXES, list_files, suffix
 from daskprep.io.reading import read_like
 from daskprep.io.staging import Target
+from daskprep.io.writing import write_together
 from daskprep.recipe_file import read_recipe
+from daskprep.resampling.time_slices import split_at
 from daskprep.support.wording import counted, plain
 from daskprep.table import Kind, Label
 
@@ -50,6 +54,48 @@ def report(source: str, y: str | None, html: str | None, overwrite: bool, **para
     console().print(found, crop=False)
     if html is not None:
         click.echo(f"\nWrote {plain(html)}.")
+
+
+def split(
+    source: str,
+    train: str,
+    test: str,
+    y: str | None,
+    p: float | None,
+    group_by: tuple[str, ...],
+    random_state: int | None,
+    time: str | None,
+    at: str | None,
+    ids: tuple[str, ...],
+    overwrite: bool,
+    **params: Any,
+) -> None:
+    if (time is None) != (at is None):
+        raise click.UsageError("--time and --at go together, as in --time day --at 2024-07-01.")
+    if time is not None and (group_by or p is not None or random_state is not None):
+        raise click.UsageError("With --time, leave out --p, --group-by and --random-state.")
+    if y is None and time is None and not group_by:
+        raise click.UsageError("Give --y COLUMN, the outcome; or --group-by, or --time and --at.")
+    check_outputs([train, test], overwrite)
+
+    def check(data: dd.DataFrame) -> None:
+        named = [_column(data, name) for name in (y, time, *group_by, *ids) if name is not None]
+        check_columns(named, data.columns.tolist())
+
+    with _table(source, params, check, ids=ids) as data:
+        check(data)
+        if at is not None:
+            sides = split_at(data, _column(data, time), at, Execution())
+        else:
+            sides = dp.create_data_partition(
+                data,
+                _column(data, y),
+                p=p or flags.TRAIN_SHARE,
+                group_by=[_column(data, name) for name in group_by] or None,
+                random_state=random_state or 0,
+            )
+        write_together(list(zip(sides, (train, test), strict=True)), overwrite)
+    click.echo(f"Wrote {plain(train)} and {plain(test)}.")
 
 
 def fit(
@@ -77,7 +123,7 @@ def fit(
 
 def apply(model: str, source: str, output: str, overwrite: bool, **params: Any) -> None:
     estimator = dp.load(model)
-    check_output(Target.at(output, overwrite), output)
+    check_outputs([output], overwrite)
     with _table(source, params, estimator.transform, **_as_in_fit(estimator)) as data:
         result = estimator.transform(data)
         dp.write(result, output, overwrite=overwrite)

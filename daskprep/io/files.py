@@ -8,7 +8,7 @@ import posixpath
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import IO, Any, NamedTuple, TypeAlias
 from urllib.parse import unquote
 
 import fsspec
@@ -108,7 +108,7 @@ class _Reached(io.RawIOBase):
 
 
 @contextmanager
-def open_binary(filesystem: Any, path: str) -> Iterator[io.BufferedReader]:
+def open_binary(filesystem: Any, path: str) -> Iterator[IO[bytes]]:
     with reaching(path):
         file = filesystem.open(path)
     with file, io.BufferedReader(_Reached(file, path), 2**20) as reached:

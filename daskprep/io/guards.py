@@ -6,8 +6,9 @@ import gc
 import os
 import posixpath
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Sequence, Set
 from functools import partial
+from itertools import permutations
 from types import CellType, FunctionType, MethodType
 from typing import Any
 
@@ -30,6 +31,16 @@ _OUTPUT = re.compile(
 )
 _HOLDERS = (list, tuple, partial, CellType, MethodType)
 _WRAPPERS = ("dask.", "daskprep.", "__main__")
+
+
+def check_outputs(names: Sequence[str], overwrite: bool) -> None:
+    """Refuse unless a table may be written to each of these, without harm to the others."""
+    targets = [Target.at(name, overwrite) for name in names]
+    for one, other in permutations(targets, 2):
+        if one.filesystem == other.filesystem and f"{one.path}/".startswith(f"{other.path}/"):
+            raise ValueError(f"{one} is, or is inside, {other}. Give each output its own path.")
+    for target, name in zip(targets, names, strict=True):
+        check_output(target, name)
 
 
 def check_output(target: Target, name: str) -> set[str]:
