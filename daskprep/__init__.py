@@ -5,6 +5,7 @@ from importlib.metadata import version
 from daskprep import accessor as accessor
 from daskprep import plot
 from daskprep.clusters import cluster
+from daskprep.diagnostics.association import association
 from daskprep.diagnostics.columns import (
     correlation,
     covariance,
@@ -31,6 +32,7 @@ from daskprep.estimators.rank_normalize import RankNormalize
 from daskprep.estimators.recipe import Recipe
 from daskprep.estimators.regression import lm
 from daskprep.estimators.robust_scale import RobustScale
+from daskprep.estimators.select_best import SelectBest
 from daskprep.estimators.splines import BSpline, NaturalSpline
 from daskprep.estimators.text import TextFeatures
 from daskprep.io import read, write
@@ -63,7 +65,9 @@ __all__ = [
     "RankNormalize",
     "Recipe",
     "RobustScale",
+    "SelectBest",
     "TextFeatures",
+    "association",
     "cluster",
     "correlation",
     "covariance",

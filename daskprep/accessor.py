@@ -11,6 +11,7 @@ import pandas as pd
 
 from daskprep import reporting
 from daskprep.diagnostics import columns as diagnostics
+from daskprep.diagnostics.association import association
 from daskprep.engine.source import Data
 from daskprep.estimators.matrix import DummyVars, model_matrix
 from daskprep.estimators.preprocess.estimator import PreProcess
@@ -45,6 +46,7 @@ class PrepAccessor:
 
     near_zero_var = _method(diagnostics.near_zero_var)
     correlation = _method(diagnostics.correlation)
+    association = _method(association)
     covariance = _method(diagnostics.covariance)
     quantiles = _method(diagnostics.quantiles)
     find_linear_combos = _method(diagnostics.find_linear_combos)

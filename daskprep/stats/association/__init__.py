@@ -1,0 +1,1 @@
+"""How strongly each predictor goes with the outcome."""
