@@ -17,6 +17,7 @@ from daskprep.diagnostics.columns import (
 from daskprep.estimators.base import load
 from daskprep.estimators.binning import Bin
 from daskprep.estimators.classdist import ClassDist
+from daskprep.estimators.clean_names import CleanNames
 from daskprep.estimators.clip import Clip
 from daskprep.estimators.dates import DateParts
 from daskprep.estimators.derive import Derive
@@ -27,6 +28,7 @@ from daskprep.estimators.flags import FlagMissing
 from daskprep.estimators.impute import Impute
 from daskprep.estimators.levels import FillLevels, PoolRare
 from daskprep.estimators.matrix import DummyVars, ModelMatrix, model_matrix
+from daskprep.estimators.outcome import TransformOutcome
 from daskprep.estimators.preprocess.estimator import PreProcess
 from daskprep.estimators.rank_normalize import RankNormalize
 from daskprep.estimators.recipe import Recipe
@@ -48,6 +50,7 @@ __all__ = [
     "BSpline",
     "Bin",
     "ClassDist",
+    "CleanNames",
     "Clip",
     "DateParts",
     "Derive",
@@ -67,6 +70,7 @@ __all__ = [
     "RobustScale",
     "SelectBest",
     "TextFeatures",
+    "TransformOutcome",
     "association",
     "cluster",
     "correlation",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import tzinfo
 from typing import Any, Unpack
 
 import numpy as np
@@ -36,6 +37,28 @@ PARTS = {
 def _timestamps(column: Column) -> pa.Array:
     times = pa.array(column, from_pandas=True)
     return times.cast(pa.timestamp("ms")) if pa.types.is_date(times.type) else times
+
+
+def _zone_name(tz: Any) -> str:
+    try:
+        if isinstance(tz, str | tzinfo) and (zone := pd.Timestamp(0, tz=tz).tz):
+            return str(pa.timestamp("s", zone).tz)
+    except (LookupError, ValueError, OSError):
+        pass
+    raise ValueError(f"tz must name a time zone, such as 'Europe/Paris' or 'UTC', not {tz!r}.")
+
+
+def _zone(schema: Schema, label: Label, tz: str | None) -> str | None:
+    """The zone on whose clock the column is to be read."""
+    if schema.kind(label) is not Kind.DATE:
+        return tz
+    own = _timestamps(schema.empty[label]).type.tz
+    if tz and not own and label not in schema.unsure:
+        raise ValueError(
+            f"DateParts: column {label!r} has no time zone, so its times cannot be moved to {tz}. "
+            "Say which zone they are in, as with dt.tz_localize('UTC'), or leave out tz."
+        )
+    return tz or own
 
 
 def _clock_times(column: Column, label: Label, zone: str | None) -> pa.Array:
@@ -95,15 +118,18 @@ class SplitDates(Transform):
 class DateParts(Estimator):
     """Replace each date column ``c`` by numbers: ``c_year``, ``c_month`` and so on.
 
-    No scan. A gap gives NaN. Times with a zone are read on the clock of the zone they had in
-    fit, whichever zone new data is in.
+    No scan. A gap gives NaN. Times with a zone are read on the clock of ``tz``, or else of the
+    zone they had in fit, whichever zone new data is in.
 
     Parameters
     ----------
-    columns : label or list
+    columns : label or list, optional
+        By default every date column but the outcome.
     parts : str or list
         Any of year, quarter, month, week (ISO), day, doy (day of the year, from 1), dow (day of
         the week, Monday being 0), hour, minute and second.
+    tz : str, optional
+        A zone such as ``"Europe/Paris"``. Times that have no zone of their own are then refused.
 
     Examples
     --------
@@ -116,14 +142,16 @@ class DateParts(Estimator):
 
     def __init__(
         self,
-        columns: Any,
+        columns: Any = None,
         *,
         parts: str | Sequence[str] = ("year", "month", "dow", "hour"),
+        tz: str | None = None,
         **options: Unpack[Options],
     ) -> None:
         super().__init__(**options)
         self.columns = columns
         self.parts = parts
+        self.tz = tz
 
     def _plan(self, schema: Schema) -> SplitDates:
         parts = as_labels(self.parts)
@@ -133,11 +161,8 @@ class DateParts(Estimator):
         # pandas holds plain dates as objects, and only the values can tell them from text.
         objects = [c for c in schema.predictors if c in columns and schema.empty.dtype(c) == "O"]
         schema.select([c for c in columns if c not in objects], Kind.DATE, user=self.title)
-        zones = {
-            c: _timestamps(schema.empty[c]).type.tz if schema.kind(c) is Kind.DATE else None
-            for c in columns
-        }
-        return SplitDates(zones, tuple(map(str, parts)))
+        tz = None if self.tz is None else _zone_name(self.tz)
+        return SplitDates({c: _zone(schema, c, tz) for c in columns}, tuple(map(str, parts)))
 
     def outline(self, schema: Schema) -> Outline:
         plan = self._plan(schema)

@@ -314,3 +314,22 @@ def test_mistakes_are_refused_before_any_scan_even_inside_a_recipe(step, message
             watched.frame, "x"
         )
     assert watched.scans == 0
+
+
+@pytest.mark.parametrize("tz", ["America/New_York", "Asia/Kathmandu", "-03:30"])
+def test_date_parts_are_read_on_the_clock_of_tz(tz, tmp_path):
+    times = pd.Series(pd.date_range("2024-03-09", periods=90, freq="37min", tz="Europe/Paris"))
+    frame = times.mask(times.index == 3).to_frame("at")
+    dp.DateParts(parts=["day", "hour", "minute"], tz=tz).fit(frame).save(tmp_path / "model")
+    found = dp.load(tmp_path / "model").transform(frame.apply(lambda c: c.dt.tz_convert("UTC")))
+    local = frame["at"].dt.tz_convert(tz).dt
+    np.testing.assert_array_equal(found, np.c_[local.day, local.hour, local.minute])
+
+
+def test_tz_is_refused_if_it_is_no_zone_or_the_times_have_none():
+    frame = pd.DataFrame({"at": pd.to_datetime(["2024-03-09"])})
+    with pytest.raises(ValueError, match="'at' has no time zone"):
+        dp.DateParts(tz="UTC").fit(frame)
+    for tz in ("Paris", "", 2, "Europe"):
+        with pytest.raises(ValueError, match="tz must name a time zone"):
+            dp.DateParts(tz=tz).fit(frame)
