@@ -3,7 +3,8 @@
 from importlib.metadata import version
 
 from daskprep import accessor as accessor
-from daskprep import plot
+from daskprep import plot, select
+from daskprep.estimators.factors import AsFactor
 from daskprep.clusters import cluster
 from daskprep.diagnostics.association import association
 from daskprep.diagnostics.columns import (
@@ -47,6 +48,7 @@ from daskprep.resampling.time_slices import create_time_slices
 __version__ = version("daskprep")
 
 __all__ = [
+    "AsFactor",
     "BSpline",
     "Bin",
     "ClassDist",
@@ -90,6 +92,7 @@ __all__ = [
     "quantiles",
     "read",
     "report",
+    "select",
     "up_sample",
     "write",
 ]

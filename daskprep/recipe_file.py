@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from daskprep.table.selectors import Selector, is_spelled_selector, parse_selector
 import inspect
 from collections.abc import Mapping
 from typing import Any
@@ -67,10 +68,22 @@ def _build(kind: type[Estimator], given: Any) -> Any:
         if not isinstance(options["steps"], list) or not options["steps"]:
             raise ValueError("steps must be a list, with lines such as '- PreProcess: [nzv]'.")
         options["steps"] = [_step(i, entry) for i, entry in enumerate(options["steps"], 1)]
-    return kind(**options)
+    return kind(**{key: _with_selectors(value) for key, value in options.items()})
 
 
-def _step(number: int, entry: Any) -> Estimator:
+def _with_selectors(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_with_selectors(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _with_selectors(item) for key, item in value.items()}
+    return parse_selector(value) if is_spelled_selector(value) else value
+
+
+def _step(number: int, entry: Any) -> Any:
+    if isinstance(entry, list) and len(entry) == 2 and isinstance(entry[0], str):
+        return entry[0], _step(number, entry[1])
+    if entry == "passthrough":
+        return entry
     entry = {entry: None} if isinstance(entry, str) else entry
     if not isinstance(entry, dict) or len(entry) != 1:
         raise ValueError(
@@ -121,6 +134,8 @@ def _as_data(value: Any, where: str) -> Any:
             return [_as_data(item, where) for item in value]
         case Mapping():
             return {_as_data(k, where): _as_data(v, f"{where}[{k!r}]") for k, v in value.items()}
+        case Selector():
+            return repr(value)
         case Estimator():
             return {value.saved_name(): _options(value)}
     raise ValueError(f"Cannot write {where}: a recipe file holds data, not {value!r}.")

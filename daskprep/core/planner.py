@@ -10,6 +10,7 @@ drives it may serve several planners from one read, or answer from states that i
 
 from __future__ import annotations
 
+from daskprep.support.wording import quoted
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -130,7 +131,12 @@ class Planner:
         """Apply each transform and fit each step, in order."""
         for i, lesson in enumerate(lessons):
             if isinstance(lesson, Transform):
-                self.schema = replace(self.schema, empty=lesson.apply(self.schema.empty))
+                if ids := [label for label in self.schema.ids if label in lesson.written]:
+                    raise ValueError(
+                        f"A step would overwrite column {quoted(ids)}, which is an id. "
+                        "Rename one of the two."
+                    )
+                self.schema = self.schema.after(lesson.apply(self.schema.empty))
                 self.history.append(lesson)
             else:
                 rest = [step for step in lessons[i + 1 :] if isinstance(step, Step)]

@@ -2,22 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from daskprep.core.chain import Chain
 from daskprep.core.planner import Learned
 from daskprep.core.step import Transform
-from daskprep.engine.source import Data, Source
 from daskprep.support.saveable import Saveable
 from daskprep.support.wording import quoted, suggestion, warn
-from daskprep.table import Block, Label, Labels
-from daskprep.table.columns import is_missing
+from daskprep.table import Block, Kind, Label, Labels, Schema
+from daskprep.table.casts import settled
+from daskprep.table.contract import Contract
 from daskprep.table.schema import Placeholder
+
+
+class BlockMap(NamedTuple):
+    """Work for each block of a table."""
+
+    function: Callable[[Block], Block]
+    columns: Set[Label]
+    """Those that it needs."""
+    codable: Set[Label] = frozenset()
+    """Those of them that may come as categoricals, if they are text."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,98 +35,118 @@ class Replay(Saveable):
     """The whole of a fit. Immutable, so a lazy result cannot be changed by a later fit."""
 
     transforms: tuple[Transform, ...]
-    inputs: Labels
+    contract: Contract
     outputs: Labels
-    outcome: Label | None
-    optional: Labels
-    """Inputs that no step looked at: they pass through where present."""
-    text: Labels
-    """Needed inputs that held text."""
     float32: Labels
-    from_array: bool
 
     @classmethod
-    def of(
-        cls, steps: Sequence[Learned], float32: Sequence[bool], keep_outcome: bool, from_array: bool
-    ) -> Replay:
+    def of(cls, steps: Sequence[Learned], float32: Sequence[bool], keep_outcome: bool) -> Replay:
         """``float32`` says for each step whether to halve the columns it computes."""
         transforms = tuple(transform for step in steps for transform in step.transforms)
-        outcome = steps[0].before.outcome
-        inputs = tuple(c for c in steps[0].before.labels if c is not Placeholder.OUTCOME)
+        before, after = steps[0].before, steps[-1].after
+        omitted: set[Label] = {Placeholder.OUTCOME, *before.hidden}
+        if not keep_outcome and any(transform.exclusive for transform in transforms):
+            omitted.add(before.outcome)
+        outputs = tuple(label for label in after.labels if label not in omitted)
         is_halved = {
             label: halve
             for step, halve in zip(steps, float32, strict=True)
             for transform in step.transforms
             for label in transform.writes
         }
-        after = steps[-1].after
-        if outcome is Placeholder.OUTCOME:
-            outputs, outcome = after.predictors, None
-        else:
-            omit = not keep_outcome and any(transform.exclusive for transform in transforms)
-            outputs = after.predictors if omit else after.labels
-        used = {c for step in steps for c in step.examined}.union(*(t.reads for t in transforms))
-        optional = tuple(c for c in inputs if c == outcome or c not in used)
         halved = tuple(c for c in outputs if is_halved.get(c) and after.empty.dtype(c) == "f8")
-        empty = steps[0].before.empty
-        needed = used & Chain.trace(transforms, {len(transforms): outputs}).inputs
-        text = tuple(
-            c for c in inputs if c in needed and isinstance(empty.dtype(c), pd.StringDtype)
-        )
-        return cls(transforms, inputs, outputs, outcome, optional, text, halved, from_array)
+        examined = {c for step in steps for c in step.examined}.intersection(before.predictors)
+        used = examined.union(*(transform.reads for transform in transforms))
+        return cls(transforms, Contract.of(before, used), outputs, halved)
+
+    @property
+    def inputs(self) -> Labels:
+        return tuple(self.contract.kinds)
+
+    @property
+    def outcome(self) -> Label | None:
+        return self.contract.outcome
 
     @cached_property
     def _chain(self) -> Chain:
         return Chain.trace(self.transforms, {len(self.transforms): self.outputs})
 
-    def is_by_position(self, source: Source) -> bool:
+    @cached_property
+    def _brought(self) -> Labels:
+        return tuple(label for label in self.contract.used if label in self._chain.inputs)
+
+    @cached_property
+    def needed(self) -> Labels:
+        """The columns that new data must have."""
+        return _others(self._brought, (self.outcome, *self.contract.ids))
+
+    @cached_property
+    def _levels(self) -> dict[Label, set[str]]:
+        levels: dict[Label, set[str]] = {}
+        for transform in self.transforms:
+            for label, known in transform.known_levels().items():
+                levels.setdefault(label, set()).update(known)
+        return levels
+
+    def bring(self, block: Block, labels: Labels) -> Block:
+        """With those of the columns that are here as they were in fit, or else refused."""
+        return self.contract.bring(block, labels, lambda: self._levels)
+
+    def is_by_position(self, schema: Schema) -> bool:
         """An array has no names, so between an array and a frame only position can match."""
-        if source.is_array == self.from_array or len(source.labels) != len(self.inputs):
+        labels = schema.own_labels
+        if schema.has_names == self.contract.has_names or len(labels) != len(self.inputs):
             return False
-        return set(source.labels).isdisjoint(self.inputs)
+        return set(labels).isdisjoint(self.inputs)
 
-    def apply(self, source: Source) -> Data:
-        if self.is_by_position(source):
+    def forward(self, schema: Schema, names: Labels | None = None) -> BlockMap:
+        """For a table with this schema. ``names`` replace those of the outputs."""
+        if self.is_by_position(schema):
             warn("Columns are matched by position: only one of fit and transform had names.")
-            function = partial(Replay._forward, self, (), self.inputs)
-            return source.map(function, set(source.labels))
-        needed = self._chain.inputs.difference(self.optional)
-        _check_present([label for label in self.inputs if label in needed], source, "in fit")
+            function = partial(Replay._forward, self, (), self.inputs, {}, names)
+            return BlockMap(function, set(schema.own_labels))
+        _check_present(self.needed, schema, "in fit")
         is_exclusive = any(transform.exclusive for transform in self.transforms)
-        unknown = () if is_exclusive else _others(source.labels, self.inputs)
-        function = partial(Replay._forward, self, unknown, None)
-        columns, codable = self._chain.inputs.union(unknown), self._chain.codable(self.outputs)
-        return source.map(function, columns, codable)
+        unknown = () if is_exclusive else _others(schema.own_labels, self.inputs)
+        # What Dask has made text of must be what it was, before it is matched to levels.
+        casts = {
+            label: kind
+            for label, kind in schema.casts.items()
+            if label in self._brought and self.contract.kinds[label] is Kind.FACTOR
+        }
+        function = partial(Replay._forward, self, unknown, None, casts, names)
+        return BlockMap(function, self._chain.inputs.union(unknown), self._codable)
 
-    def _forward(self, unknown: Labels, relabel: Labels | None, block: Block) -> Block:
-        block = _relabelled(block, relabel)
-        self._check_text(block)
-        output = self._chain.apply(block, self.outputs)
+    @cached_property
+    def _codable(self) -> set[Label]:
+        return self._chain.codable(self.outputs)
+
+    def _forward(
+        self,
+        unknown: Labels,
+        relabel: Labels | None,
+        casts: dict[Label, Kind],
+        names: Labels | None,
+        block: Block,
+    ) -> Block:
+        block = settled(_relabelled(block, relabel), casts)
+        output = self._chain.apply(self.bring(block, self._brought), self.outputs)
         if self.float32:
             halved = np.empty((len(self.float32), block.n_rows), dtype=np.float32)
             output.for_tiles(self.float32, lambda rows, tile: np.copyto(halved[:, rows], tile))
             output = output.assign(dict(zip(self.float32, halved, strict=True)))
-        return output.append((label, block[label]) for label in unknown)
+        return _relabelled(output.append((label, block[label]) for label in unknown), names)
 
-    def _check_text(self, block: Block) -> None:
-        """Read on its own, a file of "true" or "1.10" gives values that no level would match."""
-        for label in self.text:
-            is_suspect = label in block and block.dtype(label).kind in "bf"
-            if is_suspect and not is_missing(block[label]).all():
-                raise ValueError(
-                    f"Column {label!r} held text in fit, but is {block.dtype(label)} here. "
-                    f"Read it as text, with dtype={{{label!r}: 'str'}}."
-                )
-
-    def invert(self, source: Source) -> Data:
+    def backward(self, schema: Schema) -> BlockMap:
         # The output for an array has lost its labels, but its columns are the outputs in order.
-        by_position = source.is_array or self.from_array
-        if by_position and len(source.labels) != len(self.outputs):
-            raise ValueError(f"Expected {len(self.outputs)} columns, not {len(source.labels)}.")
+        by_position, labels = not (schema.has_names and self.contract.has_names), schema.own_labels
+        if by_position and len(labels) != len(self.outputs):
+            raise ValueError(f"Expected {len(self.outputs)} columns, not {len(labels)}.")
         if not by_position:
-            _check_present(_others(self.outputs, self.optional), source, "output by transform")
+            optional = (*_others(self.inputs, self.contract.used), self.outcome, *self.contract.ids)
+            _check_present(_others(self.outputs, optional), schema, "output by transform")
         function = partial(Replay._backward, self, self.outputs if by_position else None)
-        return source.map(function, set(source.labels))
+        return BlockMap(function, set(labels))
 
     def _backward(self, relabel: Labels | None, block: Block) -> Block:
         block = _relabelled(block, relabel)
@@ -128,9 +158,7 @@ class Replay(Saveable):
 
 
 def _relabelled(block: Block, labels: Labels | None) -> Block:
-    if labels is None:
-        return block
-    return block.with_columns(dict(zip(labels, map(block.__getitem__, block.labels), strict=False)))
+    return block if labels is None else block.rename(dict(zip(block.labels, labels, strict=False)))
 
 
 def _others(labels: Labels, known: Labels) -> Labels:
@@ -138,11 +166,10 @@ def _others(labels: Labels, known: Labels) -> Labels:
     return tuple(label for label in labels if label not in excluded)
 
 
-def _check_present(labels: Sequence[Label], source: Source, origin: str) -> None:
-    if absent := [label for label in labels if label not in source.schema]:
+def _check_present(labels: Sequence[Label], schema: Schema, origin: str) -> None:
+    if absent := [label for label in labels if label not in schema]:
+        others = _others(schema.own_labels, tuple(labels)) or schema.own_labels
         raise ValueError(
             f"The data lacks column {quoted(absent)}, which was {origin} and is needed. "
-            + suggestion(
-                absent[0], _others(source.labels, tuple(labels)) or source.labels, "It has"
-            )
+            + suggestion(absent[0], others, "It has")
         )

@@ -51,7 +51,7 @@ class Transform(Saveable, ABC):
         """Lines for the summary: a short heading, and what was learned."""
 
     def known_levels(self) -> Mapping[Label, Sequence[str]]:
-        """By column that it reads, the levels it knows, to match numbers in new data to."""
+        """The levels of the columns it reads, so that 1 in new data can be matched to "001"."""
         return {}
 
     def invert(self, block: Block) -> Block:
@@ -167,7 +167,7 @@ class Outline:
             {label: column_of(pd.Series(dtype=dtype)) for label, dtype in adds.items()}
         )
         unsure = {label for label, change in self.changes.items() if change is Change.OTHER}
-        return replace(schema, empty=empty, provisional=True, unsure=schema.unsure | unsure)
+        return replace(schema.after(empty), provisional=True, unsure=schema.unsure | unsure)
 
 
 class Step:

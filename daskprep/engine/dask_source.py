@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
+from dataclasses import dataclass
 from collections.abc import Callable, Iterator, Sequence, Set
 from functools import partial
 from typing import Any
@@ -13,7 +15,6 @@ import pandas as pd
 from dask.dataframe.utils import has_known_categories
 from dask.task_spec import Task, TaskRef
 
-from daskprep.engine.settings import dtypes_as_given
 from daskprep.engine.source import (
     INLINE_BYTES,
     Data,
@@ -24,7 +25,10 @@ from daskprep.engine.source import (
     pickled_size,
 )
 from daskprep.table import Block, BlockReader, Label, Schema, from_frame
-from daskprep.table.frames import map_frame
+from daskprep.table.casts import settled
+from daskprep.table.frames import rebuilt
+from daskprep.core.replay import BlockMap
+from daskprep.engine.origins import casts_of, spelling_of
 
 MANY_PARTITIONS = 500
 
@@ -46,10 +50,9 @@ def plain_reads(frame: dd.DataFrame) -> list[Task]:
     return [Task(task.key, task.func, *task.args, columns=columns) for task in tasks]
 
 
-def task_blocks(task: Task, in_turn: bool = False) -> Iterator[Block]:
+def task_blocks(task: Task) -> Iterator[Block]:
     if isinstance(task.func, BlockReader):
-        read = task.func.blocks_in_turn if in_turn else task.func.blocks
-        return read(*task.args, **task.kwargs)
+        return task.func.blocks(*task.args, **task.kwargs)
     return blocks_of(task())
 
 
@@ -63,23 +66,34 @@ def schema_block(meta: pd.DataFrame) -> Block:
 
 class DaskSource(Source):
     def __init__(
-        self, frame: dd.DataFrame, outcome: Label | None, row_chunks: tuple[int, ...] | None = None
+        self,
+        frame: dd.DataFrame,
+        outcome: Label | None,
+        row_chunks: tuple[int, ...] | None = None,
+        look: bool = True,
     ) -> None:
-        self.frame, self.is_array, self._row_chunks = frame, row_chunks is not None, row_chunks
+        """``row_chunks`` are those of the array that the frame stands for; see ``casts_of``."""
+        self.frame, self._row_chunks = frame, row_chunks
         if row_chunks is not None and not np.isnan(row_chunks).any():
             self.lengths = list(row_chunks)
         self.meta: pd.DataFrame = dd.utils.make_meta(frame)
-        self.schema = Schema(schema_block(self.meta), outcome)
+        self.schema = Schema(
+            schema_block(self.meta),
+            outcome,
+            casts=casts_of(frame, self.meta, look),
+            has_names=row_chunks is None,
+            spelling=spelling_of(frame),
+        )
 
     def select(self, columns: Set[Label]) -> dd.DataFrame:
         labels = self.meta.columns.tolist()
         wanted = [label for label in labels if label in columns] or labels[:1]
         return self.frame if len(wanted) == len(labels) else self.frame[wanted]
 
-    def partitions(
-        self, columns: Set[Label], codable: Set[Label] = frozenset(), in_turn: bool = False
-    ) -> Partitions:
+    def partitions(self, columns: Set[Label], codable: Set[Label] = frozenset()) -> Partitions:
         frame = self.select(columns)
+        if not columns.isdisjoint(self.schema.casts):
+            frame = _mapped(frame, partial(settled, casts=self.schema.casts))
         if not (tasks := plain_reads(frame)):
             graph, keys = frame_graph(frame)
             tasks = [graph[key] for key in keys]
@@ -93,9 +107,7 @@ class DaskSource(Source):
             for task in tasks
         ]
         most_rows = None if None in lengths else max(n or 0 for n in lengths)
-        return Partitions(
-            [partial(task_blocks, task, in_turn) for task in tasks], most_rows=most_rows
-        )
+        return Partitions([partial(task_blocks, task) for task in tasks], most_rows=most_rows)
 
     def _coded_reader(self, function: object, codable: Set[Label]) -> BlockReader | None:
         if not isinstance(function, BlockReader):
@@ -104,23 +116,15 @@ class DaskSource(Source):
         text = {c for c in empty.labels if isinstance(empty.dtype(c), pd.StringDtype)}
         return function.coded(text) if text else None
 
-    def _coded(self, frame: dd.DataFrame, codable: Set[Label]) -> dd.DataFrame:
-        """The same rows, from a reader that codes text if there is one."""
-        reader = self._coded_reader(getattr(self.frame.expr, "func", None), codable)
-        # Dask pairs the rows of two reads by their index, which only with divisions is sure to be
-        # unique and in order. Otherwise result.assign(y=data.y) could match the wrong rows.
-        if reader is None or not frame.known_divisions:
+    def map(self, work: BlockMap, output: str = "default") -> Data:
+        frame = self._map(work)
+        if self._row_chunks is None or output != "default":
             return frame
-        parts, meta = [task.args[0] for task in plain_reads(frame)], dd.utils.make_meta(frame)
-        with dtypes_as_given():
-            return dd.from_map(reader, parts, meta=meta, divisions=frame.divisions, label="read")
+        is_known = not np.isnan(self._row_chunks).any()
+        return frame.to_dask_array(lengths=self._row_chunks if is_known else None)
 
-    def map(
-        self,
-        function: Callable[[Block], Block],
-        columns: Set[Label],
-        codable: Set[Label] = frozenset(),
-    ) -> Data:
+    def _map(self, work: BlockMap) -> dd.DataFrame:
+        function, columns, codable = work
         # Dask answers a selection by merging Parquet files, in time that grows with the square of
         # their number. With many, it is quicker to read a few columns too many.
         # Of other frames not even the number is asked: after set_index that would read the data.
@@ -128,18 +132,61 @@ class DaskSource(Source):
         is_many = is_parquet and self.frame.npartitions > MANY_PARTITIONS
         if is_many and 2 * len(columns) > len(self.labels):
             columns = set(self.labels)
-        frame = self._coded(self.select(columns), codable)
-        meta = _map_frame(dd.utils.make_meta(frame), function)
-        is_small = pickled_size(function) <= INLINE_BYTES
-        shipped = function if is_small else dask.delayed(function, traverse=False)
-        return frame.map_partitions(_map_frame, shipped, meta=meta, enforce_metadata=False)
+        frame = self.select(columns)
+        reader = self._coded_reader(getattr(self.frame.expr, "func", None), codable)
+        if reader is None or not frame.known_divisions:
+            return _mapped(frame, function)
+        # A second dd.from_map would be another table to Dask, which could not pair its rows with
+        # the input's. So read only the index through Dask, and let that say which part to read.
+        parts = [task.args[0] for task in plain_reads(frame)]
+        read = _ReadByIndex(reader, parts, frame.divisions, dd.utils.make_meta(frame), function)
+        return _map_partitions(self.frame[[]], read, _map_frame(read.meta, function))
 
-    def to_array(self, frame: Data) -> Data:
-        assert self._row_chunks is not None
-        is_known = not np.isnan(self._row_chunks).any()
-        return frame.to_dask_array(lengths=self._row_chunks if is_known else None)
+
+@dataclass(frozen=True, eq=False)
+class _ReadByIndex:
+    reader: BlockReader
+    parts: Sequence[Any]
+    divisions: Sequence[Any]
+    meta: pd.DataFrame
+    function: Callable[[Block], Block]
+
+    def __call__(self, rows: pd.DataFrame) -> pd.DataFrame:
+        if not len(rows):
+            return _map_frame(self.meta, self.function)
+        first, last = (
+            bisect_right(self.divisions, rows.index[i], hi=len(self.parts)) - 1 for i in (0, -1)
+        )
+        frames = [self.reader(p, self.meta.columns.tolist()) for p in self.parts[first : last + 1]]
+        results = [_map_frame(frame, self.function) for frame in frames]
+        return pd.concat(results) if len(results) > 1 else results[0]
+
+
+def _mapped(frame: dd.DataFrame, function: Callable[[Block], Block]) -> dd.DataFrame:
+    meta = _map_frame(dd.utils.make_meta(frame), function)
+    if not set(meta.columns).issuperset(frame.columns):
+        # To find what a read must give, Dask asks each step that takes it for its own columns.
+        frame = frame.map_partitions(_as_it_is, meta=dd.utils.make_meta(frame), enforce_metadata=False)
+    return _map_partitions(frame, partial(_map_frame, function=function), meta)
+
+
+def _map_partitions(
+    frame: dd.DataFrame, function: Callable[[pd.DataFrame], pd.DataFrame], meta: pd.DataFrame
+) -> dd.DataFrame:
+    is_small = pickled_size(function) <= INLINE_BYTES
+    shipped = function if is_small else dask.delayed(function, traverse=False)
+    return frame.map_partitions(_transform, shipped, meta=meta, enforce_metadata=False)
+
+
+def _as_it_is(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame
+
+
+def _transform(frame: pd.DataFrame, function: Callable[[pd.DataFrame], Any]) -> pd.DataFrame:
+    return function(frame)
 
 
 @np.errstate(all="ignore")
 def _map_frame(frame: pd.DataFrame, function: Callable[[Block], Block]) -> pd.DataFrame:
-    return map_frame(frame, from_frame(frame), function)
+    source = from_frame(frame)
+    return rebuilt(frame, source, function(source))

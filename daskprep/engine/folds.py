@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from daskprep.engine.memory_source import MemorySource
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, overload
@@ -59,8 +60,8 @@ class Folds(Sequence[tuple[Data, Data]]):
             return self._subsets.take(
                 [Choice(a.only(round), times) for a in self.assignments], lengths
             )
-        table = np.asarray(self.data) if self.source.is_array else self.data
-        return table.take(positions(self._cells(round), times), 0)
+        assert isinstance(self.source, MemorySource)
+        return self.source.container.take(positions(self._cells(round), times))
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         return len(self)

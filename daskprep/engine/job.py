@@ -50,11 +50,6 @@ class Job:
         return cls(taps, Chain.trace(transforms, wanted), starts)
 
     @property
-    def takes_columns_in_turn(self) -> bool:
-        is_untransformed = all(transform is None for transform, _ in self.chain.links)
-        return len(self.taps) == 1 and self.taps[0].statistic.separable and is_untransformed
-
-    @property
     def state_bytes(self) -> int:
         return sum(tap.statistic.nbytes for tap in self.taps)
 

@@ -14,7 +14,7 @@ from daskprep.engine.inputs import open_source
 from daskprep.engine.settings import repeatable_order, stable_partitions
 from daskprep.engine.source import Data, Source, frame_graph
 from daskprep.engine.subset import from_graph
-from daskprep.table import Label
+from daskprep.table import Label, Schema
 from daskprep.table.schema import Placeholder
 
 
@@ -29,10 +29,10 @@ def open_pinned(data: Data, y: Any = None) -> tuple[Source, Data, Label | None]:
     if isinstance(data, dd.DataFrame) and isinstance(source, DaskSource):
         if is_separate and isinstance(y, dd.Series) and not (_is_read(data) and _is_read(y)):
             # Planned apart, a sort behind both would give two orders of rows.
-            joined = _pinned(source.select(set(source.schema.labels)))
+            joined = _pinned(source.select(set(source.schema.labels)), source.schema)
             table = joined.drop(columns=[outcome])
             return DaskSource(joined, outcome), table, outcome
-        data = data if _is_read(data) else _pinned(data)
+        data = data if _is_read(data) else _pinned(data, source.schema)
     return open_source(data, y if is_separate else None), data, outcome
 
 
@@ -43,11 +43,11 @@ def _is_read(collection: dd.DataFrame | dd.Series) -> bool:
     return not expression.dependencies()
 
 
-def _pinned(frame: dd.DataFrame) -> dd.DataFrame:
+def _pinned(frame: dd.DataFrame, schema: Schema) -> dd.DataFrame:
     with repeatable_order(), stable_partitions():
         planned = frame.optimize(fuse=False)
     if not any(type(step).__name__ == "RepartitionSize" for step in planned.expr.walk()):
         return planned
     # Even once planned, this step measures whichever columns are selected.
     graph, keys = frame_graph(planned)
-    return from_graph(graph, keys, dd.utils.make_meta(planned), planned.divisions)
+    return from_graph(graph, keys, dd.utils.make_meta(planned), planned.divisions, schema)

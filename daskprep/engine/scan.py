@@ -88,9 +88,7 @@ class Scanner:
         job = Job.plan(taps, transforms, self.source.lengths)
         if self.source.must_count_first(job.chain.inputs):
             self.scan(Scan([]))
-        partitions = self.source.partitions(
-            job.chain.inputs, job.chain.codable(), job.takes_columns_in_turn
-        )
+        partitions = self.source.partitions(job.chain.inputs, job.chain.codable())
         executor = Executor(
             f"Scan {self.n_scans}", self.execution.allow_parallel, partitions.in_memory
         )

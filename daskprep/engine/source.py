@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from daskprep.core.replay import BlockMap
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Set
 from contextlib import AbstractContextManager, nullcontext
@@ -16,11 +17,10 @@ from dask.task_spec import TaskRef
 
 from daskprep.engine.settings import stable_partitions
 from daskprep.table import Block, Label, Labels, Schema, from_frame
-from daskprep.table.schema import Placeholder
 
 Graph: TypeAlias = dict[Any, Any]
 Data: TypeAlias = Any
-"""A Dask or pandas DataFrame, or a 2-D NumPy or Dask array."""
+"""A Dask, pandas, Polars or Arrow table, a 2-D NumPy or Dask array, or records."""
 
 # State larger than this travels under a key of its own, so each worker fetches it once.
 INLINE_BYTES = 2**16
@@ -66,14 +66,12 @@ class Source(ABC):
     """A table to scan or to map over."""
 
     schema: Schema
-    is_array: bool
     lengths: list[int] | None = None
     """Rows by partition, once a scan has counted them."""
 
     @property
     def labels(self) -> Labels:
-        """The user's columns, without an outcome that was given separately."""
-        return tuple(label for label in self.schema.labels if label is not Placeholder.OUTCOME)
+        return self.schema.own_labels
 
     def check_not_empty(self) -> None:
         if self.lengths is not None and not sum(self.lengths):
@@ -84,12 +82,10 @@ class Source(ABC):
         return False
 
     @abstractmethod
-    def partitions(
-        self, columns: Set[Label], codable: Set[Label] = frozenset(), in_turn: bool = False
-    ) -> Partitions:
-        """With at least these columns. Text among ``codable`` may come as categoricals.
+    def partitions(self, columns: Set[Label], codable: Set[Label] = frozenset()) -> Partitions:
+        """With at least these columns, as the schema has them.
 
-        ``in_turn`` promises that they will be used one at a time.
+        Text among ``codable`` may come as categoricals.
         """
 
     def threads(self, allow_parallel: bool) -> AbstractContextManager[None]:
@@ -97,14 +93,8 @@ class Source(ABC):
         return nullcontext()
 
     @abstractmethod
-    def map(
-        self,
-        function: Callable[[Block], Block],
-        columns: Set[Label],
-        codable: Set[Label] = frozenset(),
-    ) -> Data:
-        """A frame of the function's blocks, lazy if the input is."""
+    def map(self, work: BlockMap, output: str = "default") -> Data:
+        """The new blocks as a table like the input, lazy if that is; see ``OUTPUTS``.
 
-    @abstractmethod
-    def to_array(self, frame: Data) -> Data:
-        """The result of ``map`` as an array like the input."""
+        The function is given columns as the table stores them.
+        """

@@ -6,9 +6,11 @@ position. Instead the partitions are fixed once, and each is tied to the choice 
 
 from __future__ import annotations
 
+from daskprep.engine.origins import Remembers
+from daskprep.table.casts import settled
 from collections import UserDict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, zip_longest
 from typing import Any
@@ -24,7 +26,7 @@ from daskprep.engine.execute import new_name
 from daskprep.engine.settings import dtypes_as_given, stable_partitions
 from daskprep.engine.source import Data, Graph, frame_graph
 from daskprep.stats.rows.assignment import Assignment
-from daskprep.table import Block, BlockReader, Label, from_frame
+from daskprep.table import Block, BlockReader, Kind, Label, Schema, from_frame
 
 # A partition that repeats its rows is cut into pieces, but none shorter than this.
 SHORTEST_PIECE = 2**17
@@ -46,10 +48,11 @@ class Choice:
     times: np.ndarray
     piece: tuple[int, int | None] | None = None
     """The start and stop of the part wanted, among the rows taken."""
+    casts: Mapping[Label, Kind] = field(default_factory=dict)
 
     def rows(self, blocks: Iterable[Block]) -> Iterator[tuple[Block, np.ndarray]]:
         n_taken = 0
-        for block, [cells] in self.assignment.cells(blocks):
+        for block, [cells] in self.assignment.cells(map(partial(settled, casts=self.casts), blocks)):
             if self.piece is None:
                 yield block, positions(cells, self.times)
             else:
@@ -80,6 +83,7 @@ class Subsets:
     def take(self, choices: Sequence[Choice], lengths: Sequence[float] = ()) -> Data:
         """``choices`` has one for each partition; see ``Folds.take`` for ``lengths``."""
         keys, divisions = self._keys, self._divisions
+        choices = [replace(choice, casts=self._source.schema.casts) for choice in choices]
         longest = max(SHORTEST_PIECE, *(2 * c.assignment.checksum.n_rows for c in choices))
         if max(lengths, default=0) > longest:
             cut = [c.pieces(length, longest) for c, length in zip(choices, lengths, strict=True)]
@@ -90,7 +94,7 @@ class Subsets:
             frame = self._from_tasks(tasks, choices, divisions)
         else:
             frame = self._from_keys(keys, choices, divisions)
-        return frame.to_dask_array() if self._source.is_array else frame
+        return frame if self._source.schema.has_names else frame.to_dask_array()
 
     def _from_tasks(
         self, tasks: list[Task], choices: Sequence[Choice], divisions: tuple[Any, ...]
@@ -98,7 +102,7 @@ class Subsets:
         parts = [_Part(*pair) for pair in zip(tasks, choices, strict=True)]
         options = {"meta": self._meta, "divisions": divisions, "enforce_metadata": False}
         with dtypes_as_given():
-            return dd.from_map(_Side(), parts, label="subset", **options)
+            return dd.from_map(_Side().remember(self._source.schema), parts, label="subset", **options)
 
     def _from_keys(
         self, keys: list[Any], choices: Sequence[Choice], divisions: tuple[Any, ...]
@@ -108,7 +112,7 @@ class Subsets:
         for new, old, choice in zip(kept, keys, choices, strict=True):
             keep: Callable[..., Any] = partial(_keep, choice=choice, columns=self._meta.columns)
             graph[new] = Task(new, keep, TaskRef(old))
-        return from_graph(graph, kept, self._meta, divisions)
+        return from_graph(graph, kept, self._meta, divisions, self._source.schema)
 
 
 class _Unhashed:
@@ -118,15 +122,15 @@ class _Unhashed:
         return vars(self).setdefault("_token", new_name("rows"))
 
 
-class _Layer(_Unhashed, UserDict[Any, Any]):
+class _Layer(_Unhashed, Remembers, UserDict[Any, Any]):
     pass
 
 
 def from_graph(
-    graph: Graph, keys: list[Any], meta: pd.DataFrame, divisions: tuple[Any, ...]
+    graph: Graph, keys: list[Any], meta: pd.DataFrame, divisions: tuple[Any, ...], like: Schema
 ) -> dd.DataFrame:
-    """A frame that Dask cannot plan again."""
-    return dd.from_graph(_Layer(graph), meta, divisions, keys, "subset")
+    """A frame that Dask cannot plan again, of rows from a table with this schema."""
+    return dd.from_graph(_Layer(graph).remember(like), meta, divisions, keys, "subset")
 
 
 @dataclass(eq=False)
@@ -135,8 +139,7 @@ class _Part(_Unhashed):
     choice: Choice
 
 
-@dataclass(frozen=True)
-class _Side(BlockReader):
+class _Side(Remembers, BlockReader):
     """Reads a partition and keeps some rows, in one task that needs no other."""
 
     def __call__(self, part: _Part, columns: Sequence[Label]) -> pd.DataFrame:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from daskprep.table import Schema
+from daskprep.io.paths import Path, StorageOptions
+from daskprep.table.containers import OUTPUTS
 import html
 import inspect
-import os
 from collections.abc import Sequence
 from functools import reduce
 from operator import and_
@@ -19,7 +21,7 @@ from sklearn.utils import estimator_html_repr
 from daskprep.core.execution import Execution
 from daskprep.core.explain import Plan, explain
 from daskprep.core.planner import Learned
-from daskprep.core.replay import Replay
+from daskprep.core.replay import BlockMap, Replay
 from daskprep.core.step import Step, Transform
 from daskprep.engine.inputs import open_source
 from daskprep.engine.scan import Scanner
@@ -85,7 +87,15 @@ class Estimator(Step, Saveable, TransformerMixin, BaseEstimator, auto_wrap_outpu
 
     def fit(self, X: Data, y: Any = None) -> Self:
         """Learn from ``X``. ``y`` is best the name of the outcome's column."""
-        return self._fit(open_source(X, y))
+        return self._fit(self._open(X, y))
+
+    def _open(self, X: Data, y: Any) -> Source:
+        source = open_source(X, y)
+        source.schema = self._with_roles(source.schema)
+        return source
+
+    def _with_roles(self, schema: Schema) -> Schema:
+        return schema
 
     def _fit(self, source: Source) -> Self:
         steps = self._steps()
@@ -102,7 +112,7 @@ class Estimator(Step, Saveable, TransformerMixin, BaseEstimator, auto_wrap_outpu
     def _adopt(self, steps: Sequence[Estimator], learned: list[Learned], scanner: Scanner) -> None:
         halve = ["float32" in (self._dtype_name, step._dtype_name) for step in steps]
         keep_outcome = steps[0] is not self
-        self.replay_ = Replay.of(learned, halve, keep_outcome, scanner.source.is_array)
+        self.replay_ = Replay.of(learned, halve, keep_outcome)
         self.n_scans_ = scanner.n_scans
 
     def _fitted_steps(self) -> Sequence[Estimator]:
@@ -117,45 +127,44 @@ class Estimator(Step, Saveable, TransformerMixin, BaseEstimator, auto_wrap_outpu
 
     def transform(self, X: Data) -> Data:
         """Apply the fit. Returns the kind it was given; for Dask, lazily."""
-        return self._transform(open_source(X))
+        return self._transform(open_source(X, look=False))
 
     def fit_transform(self, X: Data, y: Any = None) -> Data:
-        source = open_source(X, y)
+        source = self._open(X, y)
         return self._fit(source)._transform(source)
 
     def _transform(self, source: Source) -> Data:
-        replay = self._fitted()
-        if source.is_array and replay.from_array and len(source.labels) != len(replay.inputs):
+        replay, schema = self._fitted(), source.schema
+        are_arrays = not (schema.has_names or replay.contract.has_names)
+        if are_arrays and len(source.labels) != len(replay.inputs):
             raise ValueError(
                 f"X has {len(source.labels)} features, but {self.title} is expecting "
                 f"{len(replay.inputs)} features as input."
             )
+        output = self._output or get_config()["transform_output"]
+        is_unnamed = are_arrays or replay.is_by_position(schema)
+        names = tuple(self.get_feature_names_out()) if is_unnamed else None
+        return self._map(source, replay.forward(schema, names), output)
+
+    def _map(self, source: Source, work: BlockMap, output: str = "default") -> Data:
         with source.threads(self._execution(self._fitted_steps()).allow_parallel):
-            frame = replay.apply(source)
-        if not source.is_array:
-            if replay.is_by_position(source):
-                frame.columns = self.get_feature_names_out()
-            return frame
-        if (self._output or get_config()["transform_output"]) == "pandas":
-            frame.columns = self.get_feature_names_out()
-            return frame
-        return source.to_array(frame)
+            return source.map(work, output)
 
     def inverse_transform(self, X: Data) -> Data:
         """Undo the transform. Dropped columns stay dropped, and filled gaps stay filled."""
-        source, replay = open_source(X), self._fitted()
-        with source.threads(self._execution(self._fitted_steps()).allow_parallel):
-            frame = replay.invert(source)
-        return source.to_array(frame) if source.is_array else frame
+        source = open_source(X, look=False)
+        return self._map(source, self._fitted().backward(source.schema))
 
     def explain(self, X: Data, y: Any = None) -> Plan:
         """The scans that ``fit`` would take, worked out without reading anything."""
-        return explain(open_source(X, y).schema, self._steps())
+        return explain(self._open(X, y).schema, self._steps())
 
-    def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
+    def save(
+        self, path: Path, overwrite: bool = False, *, storage_options: StorageOptions = None
+    ) -> None:
         """Write the fit to one file, which ``daskprep.load`` opens without running any code."""
         self._fitted()
-        write_model(self, path, overwrite)
+        write_model(self, path, overwrite, storage_options)
 
     # What was learned
 
@@ -210,7 +219,7 @@ class Estimator(Step, Saveable, TransformerMixin, BaseEstimator, auto_wrap_outpu
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
     @property
@@ -219,31 +228,34 @@ class Estimator(Step, Saveable, TransformerMixin, BaseEstimator, auto_wrap_outpu
 
     @property
     def feature_names_in_(self) -> np.ndarray:
-        if self._fitted().from_array:
+        if not self._fitted().contract.has_names:
             raise AttributeError("feature_names_in_ needs a fit on a frame.")
         return np.fromiter(self.replay_.inputs, dtype=object)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The columns that ``transform`` returns for the data seen in fit."""
         replay = self._fitted()
-        names = [f"x{label}" for label in replay.inputs] if replay.from_array else replay.inputs
+        has_names = replay.contract.has_names
+        names = replay.inputs if has_names else [f"x{label}" for label in replay.inputs]
         if input_features is not None:
             if len(input_features) != len(names):
                 raise ValueError(f"input_features should have length equal to {len(names)}.")
-            if not replay.from_array and list(input_features) != list(names):
+            # To scikit-learn only text is a name, so for other labels it makes up its own.
+            is_text = has_names and all(isinstance(name, str) for name in names)
+            if is_text and list(input_features) != list(names):
                 raise ValueError("input_features is not equal to feature_names_in_.")
             names = list(input_features)
         renamed = dict(zip(replay.inputs, names, strict=True))
         return np.fromiter((renamed.get(label, label) for label in replay.outputs), dtype=object)
 
     def set_output(self, *, transform: str | None = None) -> Self:
-        """``"pandas"`` makes arrays come back as frames. Dask input stays lazy either way."""
+        """``"pandas"`` or ``"polars"`` frames, whatever goes in. Dask input stays a Dask frame."""
         if transform is not None:
-            check_choice("transform", transform, ("default", "pandas"))
+            check_choice("transform", transform, OUTPUTS)
             self._output = transform
         return self
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def load(path: Path, *, storage_options: StorageOptions = None) -> Any:
     """Open an estimator written by ``save``. Nothing in the file is run as code."""
-    return read_model(path)
+    return read_model(path, storage_options)

@@ -107,9 +107,9 @@ class Derive(Estimator):
 
 
 def _step(column: Label, rule: Any, schema: Schema) -> Step:
-    if column == schema.outcome:
+    if role := schema.role(column):
         raise ValueError(
-            f"Derive: column {column!r} is the outcome, which passes through unchanged. "
+            f"Derive: column {column!r} is {role}, which passes through unchanged. "
             "Compute it before the fit."
         )
     if isinstance(rule, str):

@@ -16,7 +16,7 @@ class Drop(Estimator):
 
     Parameters
     ----------
-    columns : label or list
+    columns : label, list or selector
 
     Examples
     --------

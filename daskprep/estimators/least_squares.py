@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -113,6 +114,9 @@ class LeastSquares(Transform):
     def apply(self, block: Block) -> Block:
         parts = [self._predict(part) for part in _slices(block, self.design)]
         return block.with_columns({PREDICTION: np.concatenate(parts)})
+
+    def known_levels(self) -> dict[Label, Sequence[str]]:
+        return self.design.known_levels()
 
     def _predict(self, block: Block) -> Floats:
         matrix = self.design.apply(block).matrix(self.design.writes)

@@ -60,6 +60,9 @@ class PooledLevels(_LevelTransform):
     def _dtypes(self) -> dict[Label, pd.CategoricalDtype]:
         return {c: pd.CategoricalDtype([*kept, self.other]) for c, kept in self.levels.items()}
 
+    def known_levels(self) -> dict[Label, tuple[str, ...]]:
+        return self.levels
+
     def forward(self, label: Label, column: Column) -> Column:
         (codes, found), dtype = level_codes(column), self._dtypes[label]
         known = as_text(dtype.categories)

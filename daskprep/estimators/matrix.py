@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+import pandas as pd
+from daskprep.table.columns import NUMBER_LIKE
+from daskprep.table.schema import Placeholder
+from daskprep.table.text import NULLABLE_TEXT
 from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
-from daskprep.core.step import Outline, Transform
+from daskprep.core.step import Outline, Step, Transform
 from daskprep.engine.source import Data
 from daskprep.estimators.base import Estimator, Options
-from daskprep.formula.design import Design
+from daskprep.formula.design import Design, InPlace
 from daskprep.formula.unfitted_design import Coding, UnfittedDesign
 from daskprep.formula.variables import FactorVariable
 from daskprep.stats.base import Statistic
-from daskprep.table import Label, Schema
+from daskprep.table import Kind, Label, Labels, Schema
 
 
 class _FormulaEstimator(Estimator):
@@ -38,7 +43,8 @@ class _FormulaEstimator(Estimator):
 
     @property
     def levels_(self) -> dict[Label, list[str]]:
-        variables = self.learned(Design)[0].variables
+        designs = [*self.learned(Design), *(found.design for found in self.learned(InPlace))]
+        variables = (variable for design in designs for variable in design.variables)
         return {v.label: list(v.levels) for v in variables if isinstance(v, FactorVariable)}
 
 
@@ -52,6 +58,9 @@ class DummyVars(_FormulaEstimator):
     ----------
     formula : str
         In R's notation. The default takes every column but the outcome.
+    columns : label, list or selector, optional
+        Instead of a formula: encode just these, where they stand, and pass the others through.
+        Numbers among them count as levels.
     sep : str
         Goes between a column's name and its level.
     levels_only : bool
@@ -84,6 +93,7 @@ class DummyVars(_FormulaEstimator):
         self,
         formula: str = "~ .",
         *,
+        columns: Any = None,
         sep: str = ".",
         levels_only: bool = False,
         full_rank: bool = False,
@@ -94,12 +104,39 @@ class DummyVars(_FormulaEstimator):
     ) -> None:
         super().__init__(**options)
         self.formula = formula
+        self.columns = columns
         self.sep = sep
         self.levels_only = levels_only
         self.full_rank = full_rank
         self.drop2nd = drop2nd
         self.unseen = unseen
         self.max_levels = max_levels
+
+    def _chosen(self, schema: Schema) -> Labels:
+        if self.formula != "~ .":
+            raise ValueError("DummyVars takes a formula or columns, not both.")
+        return schema.select(self.columns, Kind.FACTOR, *NUMBER_LIKE, user=self.title)
+
+    def expand(self, schema: Schema) -> Sequence[Step] | None:
+        return None if self.columns is None or self._chosen(schema) else []
+
+    def _unfitted(self, schema: Schema) -> UnfittedDesign:
+        if self.columns is not None:
+            chosen = schema.empty.select(self._chosen(schema))
+            numbers = [label for label in chosen.labels if schema.kind(label) is Kind.NUMBER]
+            as_factors = chosen.assign(dict.fromkeys(numbers, pd.array([], NULLABLE_TEXT)))
+            schema = replace(schema, empty=as_factors, outcome=None, ids=(), casts={})
+        return super()._unfitted(schema)
+
+    def outline(self, schema: Schema) -> Outline:
+        if self.columns is None:
+            return super().outline(schema)
+        return Outline(drops=tuple(set(self._chosen(schema)) - {Placeholder.UNKNOWN}), open=True)
+
+    def learn(self, schema: Schema, *results: Any) -> Design | InPlace:
+        design = super().learn(schema, *results)
+        assert isinstance(design, Design)
+        return design if self.columns is None else InPlace(design)
 
     def _coding(self) -> Coding:
         return Coding(

@@ -2,8 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Unpack
+from dataclasses import replace
+from itertools import chain
+from daskprep.estimators.drop import Drop
+from daskprep.support.wording import quoted
+from daskprep.table import Labels, Schema
+from daskprep.table.columns import as_labels
+from collections.abc import Iterator, Sequence
+from typing import Any, Self, Unpack
 
 from sklearn.base import clone
 
@@ -22,12 +28,15 @@ class Recipe(Estimator):
     Parameters
     ----------
     steps : list of daskprep estimators
-        They are copied, not fitted in place.
+        They are copied, not fitted in place. Each is named after its class, as in
+        ``make_pipeline``, unless given as ``(name, step)``.
+    ids : label, list or selector, optional
+        Columns that are never predictors, and pass through unchanged. New data may lack them.
 
     Attributes
     ----------
     steps_ : list
-        The fitted copies; ``recipe[i]`` is short for ``recipe.steps_[i]``.
+        The fitted copies; ``recipe[i]`` and ``recipe[name]`` give one.
 
     Examples
     --------
@@ -41,18 +50,33 @@ class Recipe(Estimator):
     steps_: list[Estimator]
 
     def __init__(
-        self,
-        steps: Sequence[Estimator],
-        **options: Unpack[Options],
+        self, steps: Sequence[Any], *, ids: Any = None, **options: Unpack[Options]
     ) -> None:
         super().__init__(**options)
         self.steps = steps
+        self.ids = ids
 
-    def _steps(self) -> list[Estimator]:
-        if not isinstance(self.steps, Sequence) or not self.steps:
+    def _named(self) -> dict[str, Any]:
+        """Checks nothing, since scikit-learn asks for the options of any estimator at all."""
+        entries = self.steps if isinstance(self.steps, list | tuple) else []
+        kinds = [None if _is_pair(entry) else type(entry).__name__.lower() for entry in entries]
+        named = {}
+        for i, (kind, entry) in enumerate(zip(kinds, entries, strict=True)):
+            number = f"-{kinds[: i + 1].count(kind)}" if kinds.count(kind) > 1 else ""
+            name, step = entry if kind is None else (kind + number, entry)
+            named[name] = step
+        return named
+
+    def _check(self) -> None:
+        if not isinstance(self.steps, list | tuple) or not self.steps:
             raise ValueError("Recipe needs a list of steps, such as [PreProcess('nzv')].")
-        leaves: list[Estimator] = []
-        for step in self.steps:
+        named, options = self._named(), self.get_params(deep=False)
+        if len(named) < len(self.steps) or any("__" in n or n in options for n in named):
+            raise ValueError(
+                f"Recipe: the steps' names must differ from each other and from {quoted(options)}, "
+                f"and hold no '__'. They are {quoted(named)}."
+            )
+        for step in filter(_is_active, named.values()):
             if not isinstance(step, Estimator):
                 raise ValueError(
                     f"A Recipe holds daskprep estimators, not {step!r}. "
@@ -60,13 +84,30 @@ class Recipe(Estimator):
                 )
             if not step.is_step:
                 raise ValueError("lm cannot be a step of a Recipe. Fit it on the recipe's output.")
-            for leaf in clone(step)._steps():
-                # A nested recipe's options hold for each of its steps.
-                leaf.dtype = step.dtype if step._dtype_name == "float32" else leaf.dtype
-                leaf.allow_parallel &= step.allow_parallel
-                leaf.foreach |= step.foreach
-                leaves.append(leaf)
-        return leaves
+
+    def _leaves(self) -> Iterator[tuple[str, Estimator]]:
+        """Copies of the steps. Those of a nested recipe take on its options."""
+        self._check()
+        for name, step in self._named().items():
+            if isinstance(step, Recipe):
+                for inner, leaf in step._leaves():
+                    leaf.dtype = step.dtype if step._dtype_name == "float32" else leaf.dtype
+                    leaf.allow_parallel &= step.allow_parallel
+                    leaf.foreach |= step.foreach
+                    yield f"{name}__{inner}", leaf
+            elif _is_active(step):
+                yield name, clone(step)
+
+    def _steps(self) -> list[Estimator]:
+        return [step for _, step in self._leaves()] or [Drop([])]
+
+    def _ids(self) -> Labels:
+        inner = (step._ids() for step in self._named().values() if isinstance(step, Recipe))
+        return tuple(chain(() if self.ids is None else as_labels(self.ids), *inner))
+
+    def _with_roles(self, schema: Schema) -> Schema:
+        ids = schema.select(self._ids(), user="Recipe (ids)")
+        return replace(schema, ids=(*schema.ids, *ids))
 
     def _adopt(self, steps: Sequence[Estimator], learned: list[Learned], scanner: Scanner) -> None:
         super()._adopt(steps, learned, scanner)
@@ -77,5 +118,39 @@ class Recipe(Estimator):
     def _fitted_steps(self) -> Sequence[Estimator]:
         return self.steps_
 
-    def __getitem__(self, position: int) -> Estimator:
-        return (self.steps_ if self.__sklearn_is_fitted__() else self.steps)[position]
+    @property
+    def named_steps(self) -> dict[str, Any]:
+        """By name: the fitted copies after a fit, and before it the steps as given."""
+        if not self.__sklearn_is_fitted__():
+            return self._named()
+        return dict(zip((name for name, _ in self._leaves()), self.steps_, strict=False))
+
+    def __getitem__(self, key: int | str) -> Estimator:
+        if isinstance(key, str):
+            return self.named_steps[key]
+        return (self.steps_ if self.__sklearn_is_fitted__() else [*self._named().values()])[key]
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """With ``deep``, also each step by its name, and its options as ``name__option``."""
+        options = super().get_params(deep=False)
+        for name, step in self._named().items() if deep else ():
+            own = step.get_params() if isinstance(step, Estimator) else {}
+            options |= {name: step, **{f"{name}__{key}": value for key, value in own.items()}}
+        return options
+
+    def set_params(self, **options: Any) -> Self:
+        """Any of ``get_params``. A step set to ``"passthrough"`` is skipped."""
+        self.steps = options.pop("steps", self.steps)
+        named = self._named()
+        if replaced := {name: options.pop(name) for name in named if name in options}:
+            # With their names written out, or a step of another class would change them.
+            self.steps = list((named | replaced).items())
+        return super().set_params(**options)
+
+
+def _is_pair(entry: Any) -> bool:
+    return isinstance(entry, tuple | list) and len(entry) == 2 and isinstance(entry[0], str)
+
+
+def _is_active(step: Any) -> bool:
+    return not (step is None or (isinstance(step, str) and step == "passthrough"))

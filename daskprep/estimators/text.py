@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from sklearn.base import clone
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daskprep.core.step import Outline, Transform
+from daskprep.core.step import Outline, Step, Transform
 from daskprep.estimators.base import Estimator, Options
 from daskprep.stats.counts.terms import (
     CAPITAL,
@@ -129,7 +130,8 @@ class TextFeatures(Estimator):
 
     Parameters
     ----------
-    column : label
+    column : label, list or selector
+        Each column is counted on its own.
     chars : str or list
         Count each of these characters. A list may hold longer pieces, such as ``"://"``.
     words : str or list
@@ -170,12 +172,16 @@ class TextFeatures(Estimator):
         self.top_terms = top_terms
         self.ngrams = ngrams
 
+    def _columns(self, schema: Schema) -> Labels:
+        return schema.select(as_labels(self.column), Kind.FACTOR, user=self.title)
+
+    def expand(self, schema: Schema) -> list[Step] | None:
+        if len(columns := self._columns(schema)) == 1:
+            return None
+        return [clone(self).set_params(column=[label]) for label in columns]
+
     def _plan(self, schema: Schema, terms: tuple[str, ...] = ()) -> CountedText:
-        columns = schema.select(as_labels(self.column), Kind.FACTOR, user=self.title)
-        if len(columns) != 1:
-            raise ValueError(
-                f"TextFeatures takes one column, not {self.column!r}. Use a step each."
-            )
+        columns = self._columns(schema)
         chars = list(self.chars) if isinstance(self.chars, str) else self.chars
         return CountedText(
             columns[0], _literals("chars", chars), _literals("words", self.words), terms

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from itertools import product
+from itertools import chain, product
 from typing import TypeAlias
 
 import numpy as np
@@ -29,6 +29,7 @@ class Design(Transform):
     variables: tuple[Variable, ...]
     terms: tuple[CodedTerm, ...]
     outcome: Label | None
+    ids: Labels = ()
 
     exclusive = True
     takes_codes = True
@@ -69,19 +70,24 @@ class Design(Transform):
 
     def apply(self, block: Block) -> Block:
         outcome = block.select((self.outcome, Placeholder.OUTCOME))
-        return block.select(()).append(
-            [*self._columns(block), *((c, outcome[c]) for c in outcome.labels)]
-        )
+        columns = chain(*self.by_term(block).values(), ((c, outcome[c]) for c in outcome.labels))
+        return block.select(self.ids).append(columns)
 
-    def _columns(self, block: Block) -> Iterator[tuple[Label, np.ndarray]]:
-        """Those of the terms whose inputs were read."""
+    def known_levels(self) -> dict[Label, Sequence[str]]:
+        factors = (v for v in self.variables if isinstance(v, FactorVariable))
+        return {v.reads[0]: v.levels for v in factors if not v.expression or v.expression.is_column}
+
+    def by_term(self, block: Block) -> dict[CodedTerm, list[tuple[Label, np.ndarray]]]:
+        """The columns of those terms whose inputs were read."""
         terms = [term for term in self.terms if all(c in block for c in self._reads_of(term))]
         needed = list(dict.fromkeys(part for term in terms for part in term))
         matrices = map_each(lambda part: self.variables[part[0]].columns(block, part[1]), needed)
         coded = dict(zip(needed, matrices, strict=True))
+        columns = {}
         for term in terms:
             parts = [coded[part] for part in term] or [np.ones((1, block.n_rows))]
-            yield from zip(self._names[term], reduce(_interact, parts), strict=True)
+            columns[term] = list(zip(self._names[term], reduce(_interact, parts), strict=True))
+        return columns
 
     def describe(self) -> list[tuple[str, str]]:
         lines = [("columns", f"{len(self.writes):,}: {listed(self.writes, 6)}")]
@@ -92,6 +98,36 @@ class Design(Transform):
             elif isinstance(v, SplineVariable):
                 lines.append(("spline", f"{v.label} has {v.basis.describe()}"))
         return lines
+
+
+@dataclass(frozen=True, eq=False)
+class InPlace(Transform):
+    """A design of single columns, each replaced where it stands."""
+
+    design: Design
+
+    takes_codes = True
+
+    @property
+    def reads(self) -> Labels:
+        return self.design.reads
+
+    @property
+    def writes(self) -> Labels:
+        return self.design.writes
+
+    def inputs_for(self, outputs: Set[Label]) -> set[Label]:
+        return self.design.inputs_for(outputs)
+
+    def apply(self, block: Block) -> Block:
+        by_term, variables = self.design.by_term(block), self.design.variables
+        return block.expand({variables[i].label: new for ((i, _),), new in by_term.items()})
+
+    def known_levels(self) -> dict[Label, Sequence[str]]:
+        return self.design.known_levels()
+
+    def describe(self) -> list[tuple[str, str]]:
+        return self.design.describe()
 
 
 def _interact(fast: np.ndarray, slow: np.ndarray) -> np.ndarray:

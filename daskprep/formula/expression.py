@@ -66,8 +66,8 @@ class Scope:
         if label not in self.schema and Placeholder.UNKNOWN not in self.schema:
             nearest = suggestion(node.name[:200], self._by_name, "Columns")
             raise node.span.error(f"The data has no column {node.name[:200]!r}. {nearest}")
-        if label == self.schema.outcome and not is_response:
-            raise node.span.error(f"Column {label!r} is the outcome, which is never a predictor.")
+        if (role := self.schema.role(label)) and not is_response:
+            raise node.span.error(f"Column {label!r} is {role}, which is never a predictor.")
         return label
 
     def columns(self, tree: Node, *, is_response: bool = False) -> dict[str, Label]:

@@ -142,7 +142,7 @@ class UnfittedDesign:
                 [v for v in variables if isinstance(v, FactorVariable) and not v.prefix]
             )
         outcome = None if self.schema.outcome is Placeholder.OUTCOME else self.schema.outcome
-        return Design(variables, terms, outcome)
+        return Design(variables, terms, outcome, self.schema.ids)
 
     def _fit(self, pending: UnfittedVariable, found: Any) -> Variable:
         label, expression, coding = pending.label, pending.variable.expression, self.coding
@@ -150,14 +150,10 @@ class UnfittedDesign:
             return SplineVariable(label, expression, pending.knots.place(label, found))
         if not pending.is_factor:
             return pending.variable
-        levels, is_boolean = pending.levels or (), pending.is_boolean
-        if found is not None:
-            # Booleans with gaps reach pandas as objects, and show what they are only now.
-            is_boolean = pending.is_objects and {type(value) for value in found.values} == {bool}
-            levels = BOOLEAN_LEVELS if is_boolean else _in_order(found.values, pending.order)
+        levels = (pending.levels or ()) if found is None else _in_order(found.values, pending.order)
         if not levels:
             warn(f"Column {label!r} has no values, so the terms that use it have no columns.")
-        if is_boolean or expression is not None:
+        if pending.is_boolean or expression is not None:
             prefix = str(label)
         else:
             prefix = "" if coding.levels_only else f"{label}{coding.sep}"

@@ -35,7 +35,6 @@ class UnfittedVariable:
     is_factor: bool = False
     is_boolean: bool = False
     is_ordered: bool = False
-    is_objects: bool = False
     levels: tuple[str, ...] | None = None
     """Those of a factor, if they need no scan."""
     order: tuple[str, ...] = ()
@@ -115,9 +114,8 @@ class VariableFinder:
             )
         if kind is Kind.FACTOR:
             pending = self._factor(variable, label)
-            if self._schema.categories(label) is not None:
-                return replace(pending, levels=pending.order)
-            return replace(pending, is_objects=self._schema.empty.dtype(label) == np.dtype(object))
+            is_declared = self._schema.categories(label) is not None
+            return replace(pending, levels=pending.order) if is_declared else pending
         # An earlier step may yet drop or convert it.
         if kind is not Kind.NUMBER and label not in self._levels and not self._schema.provisional:
             raise node.span.error(

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from daskprep.table import Kind
+from daskprep.io.migrations import migrated
 import dataclasses
 import datetime
 import decimal
 import io
 import json
 import math
-import os
 import zipfile
 from collections.abc import KeysView, Mapping, Set
 from importlib.metadata import version
@@ -18,12 +19,12 @@ import numpy as np
 import pandas as pd
 
 from daskprep.io.atomic import write_bytes
-from daskprep.io.paths import locate
+from daskprep.io.paths import Path, StorageOptions, locate
 from daskprep.support.saveable import Saveable
 from daskprep.support.wording import plain
 
 FORMAT = "daskprep model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DOCUMENT = "model.json"
 # Members are written uncompressed. This allows for a file that another tool has zipped again.
 MAX_INFLATION_BYTES = 2**25
@@ -76,6 +77,8 @@ class _Encoder:
                 return {"decimal": str(value)}
             case pd.Interval():
                 return {"interval": self.encode([value.left, value.right, value.closed], where)}
+            case Kind():
+                return {"kind": value.name}
             case Saveable():
                 return {"object": self._encode_object(value)}
             case np.dtype() | type() if value in (np.float32, np.float64, float):
@@ -99,12 +102,13 @@ class _Encoder:
 
 
 def _is_fitted_name(name: str) -> bool:
-    return name.endswith("_") and not name.startswith("_")
+    """What a fit learned, and the choice made by ``set_output``."""
+    return name == "_output" or (name.endswith("_") and not name.startswith("_"))
 
 
 class _Decoder:
-    def __init__(self, archive: zipfile.ZipFile) -> None:
-        self._archive = archive
+    def __init__(self, archive: zipfile.ZipFile, version: int = FORMAT_VERSION) -> None:
+        self._archive, self._version = archive, version
         self._arrays: dict[int, np.ndarray] = {}
 
     def decode(self, value: Any) -> Any:
@@ -133,13 +137,15 @@ class _Decoder:
                 return decimal.Decimal(text)
             case {"interval": list(parts)}:
                 return pd.Interval(*self.decode(parts))
+            case {"kind": str(name)}:
+                return Kind[name]
             case {"object": {"class": name, "fields": fields, "fitted": fitted}}:
                 if name not in Saveable.known:
                     raise _Refusal(
                         f"it uses the step {name!r}, which is not defined here. "
                         "Import the module that defines it first, or upgrade daskprep."
                     )
-                result = Saveable.known[name](**dict(self.decode(fields)))
+                result = Saveable.known[name](**migrated(name, dict(self.decode(fields)), self._version))
                 vars(result).update({k: v for k, v in self.decode(fitted) if _is_fitted_name(k)})
                 return result
             case dict():
@@ -163,7 +169,7 @@ def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
     return array
 
 
-def write_model(estimator: Saveable, path: str | os.PathLike[str], overwrite: bool) -> None:
+def write_model(estimator: Saveable, path: Path, overwrite: bool, storage_options: StorageOptions) -> None:
     encoder = _Encoder()
     document = {
         "format": FORMAT,
@@ -178,11 +184,11 @@ def write_model(estimator: Saveable, path: str | os.PathLike[str], overwrite: bo
         for number, array in enumerate(encoder.arrays):
             with archive.open(f"arrays/{number}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
-    write_bytes(path, content.getvalue(), overwrite)
+    write_bytes(path, content.getvalue(), overwrite, storage_options)
 
 
-def read_model(path: str | os.PathLike[str]) -> Any:
-    filesystem, source = locate(path)
+def read_model(path: Path, storage_options: StorageOptions) -> Any:
+    filesystem, source = locate(path, storage_options)
     if not filesystem.isfile(source):
         raise FileNotFoundError(f"There is no model file at {plain(path)}.")
     with filesystem.open(source) as file:
@@ -210,7 +216,7 @@ def _read_estimator(archive: zipfile.ZipFile, size: int) -> Any:
             f"it has format version {document['version']}, and this daskprep reads up to "
             f"version {FORMAT_VERSION}. Upgrade daskprep."
         )
-    estimator = _Decoder(archive).decode(document["estimator"])
+    estimator = _Decoder(archive, document["version"]).decode(document["estimator"])
     # Describing it touches every step, so what is missing shows now and not halfway through a job.
     repr(estimator._fitted()), repr(estimator)
     return estimator

@@ -190,6 +190,10 @@ class Block:
         unwanted = set(labels)
         return self.select(label for label in self._columns if label not in unwanted)
 
+    def rename(self, names: Mapping[Label, Label]) -> Block:
+        """Only these columns, under their new names."""
+        return self._from_pairs([(new, self._columns[old]) for old, new in names.items()])
+
     def assign(self, columns: Mapping[Label, Column]) -> Block:
         """Overwrite columns in place, and append those that are new."""
         return self.with_columns({**self._columns, **columns})

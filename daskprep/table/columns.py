@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from decimal import Decimal
+from numbers import Real
 from collections.abc import Hashable, Sequence
 from enum import Enum
 from typing import Any, TypeAlias
@@ -34,17 +36,46 @@ _KINDS = {
     "b": Kind.BOOLEAN,
     "M": Kind.DATE,
 }
+_CONTENTS = {
+    **dict.fromkeys(("integer", "floating", "mixed-integer-float", "decimal"), Kind.NUMBER),
+    **dict.fromkeys(("date", "datetime", "datetime64"), Kind.DATE),
+    "boolean": Kind.BOOLEAN,
+}
 
 
 def kind_of(dtype: Any) -> Kind:
     if isinstance(dtype, pd.ArrowDtype) and dtype.kind == "O":
         arrow = dtype.pyarrow_dtype
+        if pa.types.is_decimal(arrow):
+            return Kind.NUMBER
         is_factor = pa.types.is_dictionary(arrow) or pa.types.is_string_view(arrow)
         return Kind.FACTOR if is_factor else Kind.OTHER
     return _KINDS.get(dtype.kind, Kind.OTHER)
 
 
-def column_of(series: pd.Series) -> Column:
+def kind_of_values(column: Column) -> Kind | None:
+    """Looks into objects and categories. None if there are none to look at."""
+    if isinstance(column, pd.Categorical):
+        return kind_of_values(column_of(column.categories))
+    arrow = getattr(column.dtype, "pyarrow_dtype", None)
+    if arrow is not None and pa.types.is_dictionary(arrow):
+        return kind_of(pd.ArrowDtype(arrow.value_type))
+    if column.dtype != object:
+        return kind_of(column.dtype)
+    content = pd.api.types.infer_dtype(column)
+    if content == "string":
+        return Kind.FACTOR
+    if not len(values := column[~pd.isna(column)]):
+        return None
+    content = pd.api.types.infer_dtype(values)
+    if content in ("mixed", "mixed-integer"):
+        types = set(map(type, values))
+        is_number = bool not in types and all(issubclass(t, Real | Decimal) for t in types)
+        return Kind.NUMBER if is_number else Kind.FACTOR
+    return _CONTENTS.get(content, Kind.FACTOR)
+
+
+def column_of(series: pd.Series | pd.Index) -> Column:
     """The values of a Series, not copied unless it is sparse."""
     is_numpy = isinstance(series.dtype, np.dtype | pd.SparseDtype)
     return series.to_numpy() if is_numpy else series.array
@@ -59,11 +90,13 @@ def as_numbers(column: Column, label: Label) -> Floats:
         values = column.to_numpy(dtype=np.float64, na_value=np.nan).view()
         values.flags.writeable = False  # it may be the user's memory; to_frame will copy it
         return values
-    # Booleans with gaps reach pandas as objects.
-    if is_numpy and column.dtype.kind == "O":
-        content = pd.api.types.infer_dtype(column[~pd.isna(column)])
-        if content in {"empty", "boolean", "integer", "floating", "mixed-integer-float"}:
-            return np.where(pd.isna(column), np.nan, column).astype(np.float64)
+    # Dask's partitions need not have the dtypes it declares: booleans with gaps are objects.
+    if is_numpy and column.dtype.kind == "O" and kind_of_values(column) in (None, *NUMBER_LIKE):
+        return np.where(pd.isna(column), np.nan, column).astype(np.float64)
+    if kind_of(column.dtype) is Kind.NUMBER:
+        # Arrow's own cast of a decimal is not the nearest float.
+        digits = pa.array(column).cast(pa.large_string())
+        return digits.cast(pa.float64()).to_numpy(zero_copy_only=False)
     # A column of nothing but gaps can have been given any dtype.
     if str(column.dtype) == "null[pyarrow]" or (len(column) and pd.isna(column).all()):
         return np.full(len(column), np.nan)
@@ -96,3 +129,8 @@ def concatenate(columns: Sequence[Column]) -> Column:
 
 def is_text(kind: pa.DataType) -> bool:
     return kind in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def as_labels(columns: Any) -> Labels:
+    """One label or several, as a tuple without repeats."""
+    return tuple(dict.fromkeys(columns)) if pd.api.types.is_list_like(columns) else (columns,)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -98,11 +98,8 @@ def _owner(array: np.ndarray) -> np.ndarray:
     return array.base if isinstance(array.base, np.ndarray) else array
 
 
-def map_frame(
-    frame: pd.DataFrame, source: Block, function: Callable[[Block], Block]
-) -> pd.DataFrame:
-    """``source`` is the frame as a block. Unchanged columns are shared, under copy-on-write."""
-    block = function(source)
+def rebuilt(frame: pd.DataFrame, source: Block, block: Block) -> pd.DataFrame:
+    """``block`` came from ``source``, the frame's own. Unchanged columns are shared safely."""
     same = block.same_as(source) if len(frame) >= WORTH_SHARING else ()
     result = to_frame(block.drop(same), source)
     if same:

@@ -25,10 +25,6 @@ class BlockReader(ABC):
     def blocks(self, part: Any, columns: Sequence[Label]) -> Iterator[Block]:
         """The rows that ``self(part, columns=columns)`` returns, as one block or more."""
 
-    def blocks_in_turn(self, part: Any, columns: Sequence[Label]) -> Iterator[Block]:
-        """The same as ``blocks``."""
-        return self.blocks(part, columns)
-
     def most_rows(self, part: Any) -> int | None:
         """If that can be told without reading."""
         return None

@@ -10,8 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from daskprep import kernels
-from daskprep.table import Column
-from daskprep.table.columns import is_text
+from daskprep.table.columns import Column, is_text
 from daskprep.table.view import View
 
 NULLABLE_TEXT = pd.StringDtype("pyarrow")

@@ -7,13 +7,15 @@ import daskprep
 
 PACKAGE = Path(daskprep.__file__).parent
 LAYERS = [
-    {"support", "kernels"},
+    {"support"},
+    {"kernels"},
     {"table"},
     {"stats"},
-    {"core", "engine"},
+    {"core"},
+    {"engine"},
     {"formula", "io", "clusters", "checking"},
     {"estimators", "diagnostics", "resampling"},
-    {"extend", "recipe_file"},
+    {"extend", "recipe_file", "select"},
     {"reporting"},
     {"plot", "accessor"},
     {"__init__"},
@@ -46,10 +48,10 @@ def test_every_part_of_the_package_has_a_layer():
 def test_imports_point_one_way(part):
     paths = [[*name.split("."), "__init__"] for name in imports_of(part)]
     used = {path[1] for path in paths if path[0] == "daskprep"} - {part}
-    assert {name for name in used if HEIGHT[name] > HEIGHT[part]} == set()
+    assert {name for name in used if HEIGHT[name] >= HEIGHT[part]} == set()
 
 
-@pytest.mark.parametrize("part", ["kernels", "table", "stats", "formula"])
+@pytest.mark.parametrize("part", ["kernels", "table", "stats", "core", "formula"])
 def test_statistics_and_steps_know_nothing_of_dask(part):
     assert {name.split(".")[0] for name in imports_of(part)} & {"dask", "distributed"} == set()
 

@@ -83,12 +83,14 @@ def _given(method: Any, schema: Schema, notes: list[str]) -> dict[str, set[Label
         return {name: set(schema.of_kind(Kind.NUMBER)) for name in names}
     given: dict[str, set[Label]] = {}
     for spelling, columns in method.items():
-        name, labels = canonical(spelling), as_labels(columns)
+        name = canonical(spelling)
+        kinds = (Kind.NUMBER,) if name in METHODS else ()
+        labels = schema.resolve(columns, *kinds, user=f"PreProcess ({name})")
         real = [label for label in labels if label not in WILDCARDS]
         schema.check_known(real, f"PreProcess ({name})")
         if name == "remove":
             schema.select(real, user="PreProcess (remove)")
-        skipped = [c for c in real if c == schema.outcome or schema.kind(c) is not Kind.NUMBER]
+        skipped = [c for c in real if schema.role(c) or schema.kind(c) is not Kind.NUMBER]
         if skipped and name in METHODS:
             notes.append(f"{name} skips column {quoted(skipped)}: it takes numeric predictors.")
         given.setdefault(name, set()).update(labels if name == "spatialSign" else real)

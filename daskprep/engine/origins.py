@@ -1,0 +1,110 @@
+"""What a Dask frame's columns held when they were read.
+
+Dask makes text of every column of objects, be they numbers, booleans or dates. Its expression
+still shows where each column came from.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Any, Self
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+
+from daskprep.engine.execute import Executor, for_each_partition
+from daskprep.table import BlockReader, Kind, Label, Schema, from_frame
+from daskprep.table.casts import true_kind
+from daskprep.table.columns import column_of, kind_of
+
+OBJECTS = np.dtype(object)
+_KNOWN = (Kind.NUMBER, Kind.BOOLEAN, Kind.DATE, Kind.FACTOR)
+
+
+class Remembers:
+    """An operand of a frame that we made from another, whose expression is out of reach."""
+
+    casts: Mapping[Label, Kind]
+    spelling: Mapping[str, Any] | None
+
+    def remember(self, schema: Schema) -> Self:
+        self.casts, self.spelling = schema.casts, schema.spelling
+        return self
+
+
+def casts_of(frame: dd.DataFrame, meta: pd.DataFrame, look: bool) -> dict[Label, Kind]:
+    """As ``casts_for`` a block. With ``look``, reads as much as it takes to tell."""
+    found: dict[Label, Kind | None] = {}
+    origins: dict[int, Any] = {}
+    unread: dict[int, dict[Label, Label]] = defaultdict(dict)
+    for label, dtype in meta.dtypes.items():
+        if dtype.kind == "O" and kind_of(dtype) is Kind.NUMBER:
+            found[label] = Kind.NUMBER
+        elif dtype == OBJECTS or isinstance(dtype, pd.StringDtype):
+            origin, name = _origin(frame.expr, label)
+            if remembered := next(_operands(origin, Remembers), None):
+                found[label] = remembered.casts.get(name)
+            elif type(origin).__name__.startswith("FromPandas"):
+                column = origin.frame.get(name)
+                is_objects = getattr(column, "dtype", None) == OBJECTS
+                found[label] = true_kind(column.to_numpy()) if is_objects else None
+            elif look and _holds_objects(origin, name):
+                origins[id(origin)], unread[id(origin)][label] = origin, name
+    for key, names in unread.items():
+        kinds = _look(dd.DataFrame(origins[key]), set(names.values()))
+        found |= {label: kinds.get(name) for label, name in names.items()}
+    return {c: kind for c, kind in found.items() if kind is not None and kind is not Kind.FACTOR}
+
+
+def _origin(expression: Any, label: Label) -> tuple[Any, Label]:
+    """The step that read or computed a column, and what it was called there."""
+    while True:
+        kind = type(expression).__name__
+        if kind == "Assign" and label in expression.keys:
+            break
+        if kind == "AsType" and _is_among(label, expression.operand("dtypes")):
+            break
+        if kind in ("RenameFrame", "ColumnsSetter", "AddPrefix", "AddSuffix"):
+            label = expression.frame.columns[expression.columns.index(label)]
+        frames = (e for e in expression.dependencies() if getattr(e, "ndim", 0) == 2)
+        if (earlier := next((e for e in frames if label in e.columns), None)) is None:
+            break
+        expression = earlier
+    return expression, label
+
+
+def _is_among(label: Label, dtypes: Any) -> bool:
+    return not pd.api.types.is_dict_like(dtypes) or label in dtypes
+
+
+def _holds_objects(origin: Any, label: Label) -> bool:
+    # Our own reader gives numbers, booleans and dates their dtypes.
+    is_ours = any(_operands(origin, BlockReader))
+    return not is_ours and dd.DataFrame(origin).dtypes[label] == OBJECTS
+
+
+def _look(frame: dd.DataFrame, labels: set[Label]) -> dict[Label, Kind]:
+    """Each column's kind in the first partition where it has values."""
+    found: dict[Label, Kind] = {}
+    for partitions in (slice(1), slice(1, None))[: frame.npartitions]:
+        if wanted := [label for label in frame.columns if label in labels and label not in found]:
+            some = frame[wanted].partitions[partitions]
+            for kinds in for_each_partition(some, _kinds, Executor("Finding types")):
+                found = kinds | found
+    return found
+
+
+def _kinds(partition: pd.DataFrame, number: int) -> dict[Label, Kind]:
+    block = from_frame(partition)
+    return {c: kind for c in block.labels if (kind := true_kind(block[c])) in _KNOWN}
+
+
+def spelling_of(frame: dd.DataFrame) -> Mapping[str, Any] | None:
+    readers = (r for step in frame.expr.walk() for r in _operands(step, Remembers, BlockReader))
+    return next((reader.spelling for reader in readers if reader.spelling), None)
+
+
+def _operands(expression: Any, *kinds: type) -> Iterator[Any]:
+    return (operand for operand in expression.operands if isinstance(operand, kinds))

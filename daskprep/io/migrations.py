@@ -1,0 +1,22 @@
+"""From the fields that earlier formats saved to those of today's classes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from daskprep.table import Kind
+from daskprep.table.contract import Contract
+
+
+def migrated(name: str, fields: dict[str, Any], version: int) -> dict[str, Any]:
+    return _with_contract(**fields) if (name, version) == ("Replay", 1) else fields
+
+
+def _with_contract(
+    inputs: Any, outcome: Any, optional: Any, text: Any, from_array: bool, **kept: Any
+) -> dict[str, Any]:
+    """Of the kinds, format 1 knew only which columns held text."""
+    kinds: dict[Any, Kind | None] = {**dict.fromkeys(inputs), **dict.fromkeys(text, Kind.FACTOR)}
+    unused = set(optional)
+    used = tuple(label for label in inputs if label not in unused)
+    return {**kept, "contract": Contract(kinds, used, outcome, has_names=not from_array)}

@@ -1,0 +1,228 @@
+"""Tables in memory: any kind goes in as a block, and the same kind comes back."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from sklearn.utils import check_array
+
+from daskprep.support.wording import quoted
+from daskprep.table.block import Block
+from daskprep.table.columns import Column, Label, column_of, is_missing, is_text, kind_of_values
+from daskprep.table.frames import from_frame, rebuilt, to_frame
+
+OUTPUTS = ("default", "pandas", "polars")
+
+
+class Container(ABC):
+    block: Block
+    has_names = True
+
+    def __init__(self, table: Any) -> None:
+        self.table = table
+
+    @abstractmethod
+    def like(self, block: Block) -> Any:
+        """A block made from ``self.block``, as this kind of table. Safe to write to."""
+
+    @abstractmethod
+    def take(self, positions: np.ndarray) -> Any:
+        """Some of the table's rows."""
+
+    def rebuild(self, block: Block, output: str = "default") -> Any:
+        """``output`` is one of ``OUTPUTS``."""
+        if output == "pandas":
+            return self.as_pandas(block)
+        if output == "polars":
+            return nw.from_arrow(_to_arrow(block), backend="polars").to_native()
+        return self.like(block)
+
+    def as_pandas(self, block: Block) -> pd.DataFrame:
+        return to_frame(block, self.block)
+
+
+def open_container(table: Any) -> Container:
+    if isinstance(table, pd.DataFrame):
+        return _Pandas(table)
+    if isinstance(table, Mapping):
+        return _Record(table)
+    if isinstance(table, list | tuple) and all(isinstance(row, Mapping) for row in table):
+        return _Records(table)
+    whole = pa.table(table) if isinstance(table, pa.RecordBatch) else table
+    if isinstance(frame := nw.from_native(whole, pass_through=True), nw.DataFrame):
+        return _Columnar(table, frame)
+    # As an array it would be read whole, and lose its names.
+    if isinstance(frame, nw.LazyFrame | pa.RecordBatchReader) or hasattr(table, "columns"):
+        raise ValueError(
+            f"Cannot work on a {type(table).__name__}. If it fits in memory, collect it into a "
+            "pandas, Polars or Arrow table; otherwise write it to Parquet, and use daskprep.read."
+        )
+    return _Array(table)
+
+
+def check_unique(labels: Sequence[Label]) -> None:
+    if len(set(labels)) < len(labels):
+        index = pd.Index(labels, dtype=object, tupleize_cols=False)
+        repeated = quoted(index[index.duplicated()].unique())
+        raise ValueError(f"More than one column is called {repeated}. Rename them.")
+
+
+def as_series(values: Any) -> pd.Series | None:
+    """One column of Polars or Arrow, in pandas."""
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return pd.Series(_from_arrow(values), copy=False)
+    if isinstance(series := nw.from_native(values, pass_through=True, series_only=True), nw.Series):
+        [column] = _columns_of(series.to_frame()).values()
+        return pd.Series(column, name=series.name or None, copy=False)
+    return None
+
+
+class _Pandas(Container):
+    def __init__(self, table: pd.DataFrame) -> None:
+        super().__init__(table)
+        check_unique(table.columns.tolist())
+        self.block = from_frame(table)
+
+    def like(self, block: Block) -> pd.DataFrame:
+        return rebuilt(self.table, self.block, block)
+
+    as_pandas = like
+
+    def take(self, positions: np.ndarray) -> pd.DataFrame:
+        return self.table.take(positions)
+
+
+class _Array(Container):
+    has_names = False
+
+    def __init__(self, table: Any) -> None:
+        if np.ma.isMaskedArray(table):
+            table = np.ma.filled(table.astype(float), np.nan)
+        array = check_array(table, dtype=None, ensure_all_finite=False, ensure_min_samples=0)
+        if array.dtype.kind in "US":
+            # From the original, since NumPy makes text of the numbers in a list that has any text.
+            array = np.array(table, dtype=object)
+        super().__init__(array)
+        columns = dict(enumerate(array.T))
+        if array.dtype == object:
+            blank = [i for i, column in columns.items() if kind_of_values(column) is None]
+            columns |= {i: np.full(len(array), np.nan) for i in blank}
+        self.block = Block(columns, len(array))
+
+    def like(self, block: Block) -> np.ndarray:
+        frame = to_frame(block, self.block)
+        if all(dtype.kind in "iufb" for dtype in frame.dtypes) and frame.dtypes.nunique() > 1:
+            frame = frame.astype(np.result_type(*(getattr(d, "type", d) for d in frame.dtypes)))
+        array = frame.to_numpy()
+        # pandas hands out a read-only view, but this frame is ours and nothing else holds it.
+        array.flags.writeable = True
+        return array
+
+    def take(self, positions: np.ndarray) -> np.ndarray:
+        return self.table.take(positions, 0)
+
+
+class _Columnar(Container):
+    """Polars and Arrow. Their columns never change, so those that pass through are shared."""
+
+    def __init__(self, table: Any, frame: nw.DataFrame[Any]) -> None:
+        super().__init__(table)
+        self._frame = frame
+        self.block = Block(_columns_of(frame), len(frame))
+
+    def like(self, block: Block) -> Any:
+        same = block.same_as(self.block)
+        backend = self._frame.implementation
+        new = nw.from_arrow(_to_arrow(block.drop(same)), backend=backend)
+        origin = dict.fromkeys(same, self._frame)
+        columns = {str(c): origin.get(c, new).get_column(str(c)) for c in block.labels}
+        return self._native(nw.from_dict(columns, backend=backend))
+
+    def take(self, positions: np.ndarray) -> Any:
+        return self._native(self._frame[positions])
+
+    def _native(self, frame: nw.DataFrame[Any]) -> Any:
+        table = frame.to_native()
+        if isinstance(self.table, pa.RecordBatch):
+            arrays = [column.combine_chunks() for column in table.columns]
+            return pa.record_batch(arrays, schema=table.schema)
+        return table
+
+
+def _columns_of(frame: nw.DataFrame[Any]) -> dict[Label, Column]:
+    if frame.implementation.is_polars():
+        # Polars shares one list of categories among all columns, so it declares nothing.
+        frame = frame.with_columns(nw.selectors.categorical().cast(nw.String))
+    table = frame.to_arrow()
+    columns = dict(zip(table.column_names, map(_from_arrow, table.columns), strict=True))
+    if frame.implementation.is_polars():
+        # Polars marks every Enum as ordered, which would bring polynomial contrasts.
+        enums = (label for label, column in columns.items() if isinstance(column, pd.Categorical))
+        columns |= {label: columns[label].as_unordered() for label in enums}
+    return columns
+
+
+def _from_arrow(values: pa.Array | pa.ChunkedArray) -> Column:
+    kind = values.type
+    is_whole = pa.types.is_integer(kind) or pa.types.is_boolean(kind)
+    if pa.types.is_floating(kind) or (is_whole and not values.null_count):
+        return values.to_numpy(zero_copy_only=False)
+    if is_text(kind):
+        return pd.array(values.cast(pa.large_string()), dtype="str")
+    if is_whole:
+        return pd.Series(pd.arrays.ArrowExtensionArray(values)).convert_dtypes().array
+    if pa.types.is_dictionary(kind) or pa.types.is_timestamp(kind) or pa.types.is_duration(kind):
+        return column_of(values.to_pandas())
+    return pd.arrays.ArrowExtensionArray(values)
+
+
+def _to_arrow(block: Block) -> pa.Table:
+    arrays = [pa.array(block[label], from_pandas=True) for label in block.labels]
+    return pa.table(arrays, names=list(map(str, block.labels)))
+
+
+class _Records(Container):
+    """A list of dicts, as parsed from JSON. A key that a record lacks is a gap."""
+
+    def __init__(self, table: Sequence[Mapping[Label, Any]]) -> None:
+        super().__init__(table)
+        labels = dict.fromkeys(label for record in table for label in record)
+        columns = {label: _from_values([record.get(label) for record in table]) for label in labels}
+        self.block = Block(columns, len(table))
+
+    def like(self, block: Block) -> Any:
+        same = set(block.same_as(self.block))
+        new = {label: _to_values(block[label]) for label in block.labels if label not in same}
+        return [
+            {c: new[c][i] if c in new else record[c] for c in block.labels if c in new or c in record}
+            for i, record in enumerate(self.table)
+        ]
+
+    def take(self, positions: np.ndarray) -> Any:
+        return [self.table[i] for i in positions]
+
+
+class _Record(_Records):
+    def __init__(self, table: Mapping[Label, Any]) -> None:
+        super().__init__([table])
+
+    def like(self, block: Block) -> dict[Label, Any]:
+        return super().like(block)[0]
+
+
+def _from_values(values: list[Any]) -> np.ndarray:
+    types = set(map(type, values))
+    if types <= {float, bool} and len(types) == 1:
+        return np.array(values)
+    return np.fromiter(values, object, len(values))
+
+
+def _to_values(column: Column) -> list[Any]:
+    values = (column if column.dtype.kind != "M" else pd.array(column)).tolist()
+    return [None if gap else v for v, gap in zip(values, is_missing(column).tolist(), strict=True)]

@@ -1,0 +1,88 @@
+"""What a fit remembers of its input's columns, and holds new data to."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self, TypeAlias
+
+from daskprep.support.saveable import Saveable
+from daskprep.table.block import Block
+from daskprep.table.casts import Mismatch, as_levels, cast
+from daskprep.table.columns import Column, Kind, Label, Labels, kind_of, kind_of_values
+from daskprep.table.schema import Placeholder, Schema
+
+KnownLevels: TypeAlias = Callable[[], Mapping[Label, Collection[str]]]
+
+_WAYS_OUT = {
+    Kind.NUMBER: "Convert it, for instance with to_numeric.",
+    Kind.BOOLEAN: "Convert it to True and False.",
+    Kind.DATE: "Convert it with to_datetime, giving its format.",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Contract(Saveable):
+    kinds: dict[Label, Kind | None]
+    """Of every column, in order. None where a model of format 1 did not record it."""
+    used: Labels
+    """Those that a step looked at. The others pass through as they are, where present."""
+    outcome: Label | None = None
+    ids: Labels = ()
+    level_kinds: dict[Label, Kind] = field(default_factory=dict)
+    """For factors whose levels are not text."""
+    has_names: bool = True
+    spelling: Mapping[str, Any] | None = None
+    """How the table was written, if it came from CSV."""
+
+    @classmethod
+    def of(cls, schema: Schema, used: Collection[Label]) -> Self:
+        labels = schema.own_labels
+        factors = (label for label in labels if schema.kind(label) is Kind.FACTOR)
+        levels = {label: kind_of_values(schema.empty[label]) for label in factors}
+        return cls(
+            {label: schema.kind(label) for label in labels},
+            tuple(label for label in labels if label in used),
+            None if schema.outcome is Placeholder.OUTCOME else schema.outcome,
+            schema.ids,
+            {label: kind for label, kind in levels.items() if kind not in (None, Kind.FACTOR)},
+            schema.has_names,
+            schema.spelling,
+        )
+
+    def bring(self, block: Block, labels: Iterable[Label], levels: KnownLevels) -> Block:
+        """With those of the columns that are here as they were in fit, or else refused.
+
+        ``levels`` is called only if a factor is not text.
+        """
+        changed = {}
+        for label in filter(block.__contains__, labels):
+            column = block[label]
+            if (brought := self._bring(label, column, levels)) is not column:
+                changed[label] = brought
+        return block.assign(changed) if changed else block
+
+    def _bring(self, label: Label, column: Column, levels: KnownLevels) -> Column:
+        kind = self.level_kinds.get(label) or self.kinds[label]
+        try:
+            if kind in _WAYS_OUT:
+                is_fine = label in self.level_kinds and kind_of_values(column) is kind
+                return column if is_fine else cast(column, kind)
+            if kind is not Kind.FACTOR:
+                return column
+            holds = kind_of_values(column)
+            if holds in (None, Kind.FACTOR) and kind_of(column.dtype) is Kind.FACTOR:
+                return column
+            # Some rows of a column of mixed objects may happen to be all numbers.
+            if column.dtype == object and label not in levels():
+                return column
+            return as_levels(column, holds, levels().get(label, ()))
+        except Mismatch as found:
+            if kind in _WAYS_OUT:
+                problem = f"must be {kind.value}, as in fit, but it holds {found}. {_WAYS_OUT[kind]}"
+            else:
+                problem = (
+                    f"held text in fit, but now holds {found}. "
+                    f"Read it as text, with dtype={{{label!r}: 'str'}}."
+                )
+            raise ValueError(f"Column {label!r} {problem}") from None
