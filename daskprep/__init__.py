@@ -4,7 +4,6 @@ from importlib.metadata import version
 
 from daskprep import accessor as accessor
 from daskprep import plot, select
-from daskprep.estimators.factors import AsFactor
 from daskprep.clusters import cluster
 from daskprep.diagnostics.association import association
 from daskprep.diagnostics.columns import (
@@ -25,6 +24,7 @@ from daskprep.estimators.derive import Derive
 from daskprep.estimators.drop import Drop
 from daskprep.estimators.drop_missing import DropMissing
 from daskprep.estimators.expect import Expect
+from daskprep.estimators.factors import AsFactor
 from daskprep.estimators.flags import FlagMissing
 from daskprep.estimators.impute import Impute
 from daskprep.estimators.levels import FillLevels, PoolRare

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from daskprep.table.selectors import Selector, is_spelled_selector, parse_selector
 import inspect
 from collections.abc import Mapping
 from typing import Any
@@ -15,6 +14,7 @@ from daskprep.io import strict_yaml
 from daskprep.io.paths import Path, locate
 from daskprep.support.saveable import Saveable
 from daskprep.support.wording import plain, quoted, suggestion
+from daskprep.table.selectors import Selector, is_spelled_selector, parse_selector
 
 MAX_BYTES = 2**20
 

@@ -162,7 +162,12 @@ def _estimator(method: tuple[str, ...], recipe: str | None, params: dict[str, An
 
 def _as_in_fit(estimator: Estimator) -> dict[str, Any]:
     replay = estimator.replay_
-    return {"kinds": {c: k if k is Kind.FACTOR and c not in replay.contract.level_kinds else None for c, k in replay.contract.kinds.items()}}
+    return {
+        "kinds": {
+            c: k if k is Kind.FACTOR and c not in replay.contract.level_kinds else None
+            for c, k in replay.contract.kinds.items()
+        }
+    }
 
 
 def _column(data: dd.DataFrame, name: str | None) -> Label:

@@ -10,15 +10,15 @@ drives it may serve several planners from one read, or answer from states that i
 
 from __future__ import annotations
 
-from daskprep.support.wording import quoted
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from itertools import compress
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from daskprep.core.step import Lesson, Step, Transform, as_list
 from daskprep.stats.base import UNKNOWN, Change, Statistic
+from daskprep.support.wording import quoted
 from daskprep.table import Label, Schema
 
 T = TypeVar("T")

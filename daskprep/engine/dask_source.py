@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from dataclasses import dataclass
 from collections.abc import Callable, Iterator, Sequence, Set
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -15,6 +15,8 @@ import pandas as pd
 from dask.dataframe.utils import has_known_categories
 from dask.task_spec import Task, TaskRef
 
+from daskprep.core.replay import BlockMap
+from daskprep.engine.origins import casts_of, spelling_of
 from daskprep.engine.source import (
     INLINE_BYTES,
     Data,
@@ -27,8 +29,6 @@ from daskprep.engine.source import (
 from daskprep.table import Block, BlockReader, Label, Schema, from_frame
 from daskprep.table.casts import settled
 from daskprep.table.frames import rebuilt
-from daskprep.core.replay import BlockMap
-from daskprep.engine.origins import casts_of, spelling_of
 
 MANY_PARTITIONS = 500
 
@@ -166,7 +166,9 @@ def _mapped(frame: dd.DataFrame, function: Callable[[Block], Block]) -> dd.DataF
     meta = _map_frame(dd.utils.make_meta(frame), function)
     if not set(meta.columns).issuperset(frame.columns):
         # To find what a read must give, Dask asks each step that takes it for its own columns.
-        frame = frame.map_partitions(_as_it_is, meta=dd.utils.make_meta(frame), enforce_metadata=False)
+        frame = frame.map_partitions(
+            _as_it_is, meta=dd.utils.make_meta(frame), enforce_metadata=False
+        )
     return _map_partitions(frame, partial(_map_frame, function=function), meta)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from daskprep.engine.memory_source import MemorySource
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, overload
@@ -10,6 +9,7 @@ from typing import Any, overload
 import numpy as np
 
 from daskprep.engine.dask_source import DaskSource
+from daskprep.engine.memory_source import MemorySource
 from daskprep.engine.source import Data, Source, blocks_of
 from daskprep.engine.subset import Choice, Subsets, positions
 from daskprep.stats.rows.assignment import Assignment, Split

@@ -40,9 +40,10 @@ def open_source(data: Data, y: Any = None, *, series: bool = False, look: bool =
         data = data.to_frame()
     elif series and (column := as_series(data)) is not None:
         data = column.to_frame()
+    table: dd.DataFrame | Container
     row_chunks = None
     if isinstance(data, da.Array | dd.Series):
-        if data.ndim != 2:
+        if isinstance(data, dd.Series) or data.ndim != 2:
             raise ValueError(f"Expected 2 dimensions, not {data.ndim}. Reshape your data.")
         data, row_chunks = frame_of_array(data), data.chunks[0]
     if isinstance(data, dd.DataFrame):
@@ -96,7 +97,7 @@ def _holding(y: Any, table: Container | dd.DataFrame, labels: Labels) -> list[La
     """The columns that would leak the outcome: one of its name, and in memory any equal to it."""
     name = getattr(y, "name", None)
     # pandas numbers the columns of any table, so a shared number is no sign of a shared meaning.
-    found = [name] if isinstance(name, str | tuple) and name in labels else []
+    found: list[Label] = [name] if isinstance(name, str | tuple) and name in labels else []
     if isinstance(table, dd.DataFrame):
         return [name] if _is_own_column(y, table, labels) else found
     if dask.is_dask_collection(y):

@@ -17,7 +17,7 @@ import pandas as pd
 from daskprep.engine.execute import Executor, for_each_partition
 from daskprep.table import BlockReader, Kind, Label, Schema, from_frame
 from daskprep.table.casts import true_kind
-from daskprep.table.columns import column_of, kind_of
+from daskprep.table.columns import kind_of
 
 OBJECTS = np.dtype(object)
 _KNOWN = (Kind.NUMBER, Kind.BOOLEAN, Kind.DATE, Kind.FACTOR)

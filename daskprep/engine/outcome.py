@@ -107,7 +107,7 @@ class DaskWithOutcome(DaskSource):
         self.schema = replace(
             self.schema,
             empty=self.schema.empty.assign({Placeholder.OUTCOME: empty}),
-            casts={**self.schema.casts, **{Placeholder.OUTCOME: kind for kind in own.values()}},
+            casts={**self.schema.casts, **({Placeholder.OUTCOME: own["y"]} if own else {})},
         )
 
     @property

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from daskprep.core.replay import BlockMap
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Set
 from contextlib import AbstractContextManager, nullcontext
@@ -15,6 +14,7 @@ import dask.dataframe as dd
 import pandas as pd
 from dask.task_spec import TaskRef
 
+from daskprep.core.replay import BlockMap
 from daskprep.engine.settings import stable_partitions
 from daskprep.table import Block, Label, Labels, Schema, from_frame
 

@@ -6,8 +6,6 @@ position. Instead the partitions are fixed once, and each is tied to the choice 
 
 from __future__ import annotations
 
-from daskprep.engine.origins import Remembers
-from daskprep.table.casts import settled
 from collections import UserDict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -23,10 +21,12 @@ from dask.task_spec import Task, TaskRef
 
 from daskprep.engine.dask_source import DaskSource, are_self_contained, task_blocks
 from daskprep.engine.execute import new_name
+from daskprep.engine.origins import Remembers
 from daskprep.engine.settings import dtypes_as_given, stable_partitions
 from daskprep.engine.source import Data, Graph, frame_graph
 from daskprep.stats.rows.assignment import Assignment
 from daskprep.table import Block, BlockReader, Kind, Label, Schema, from_frame
+from daskprep.table.casts import settled
 
 # A partition that repeats its rows is cut into pieces, but none shorter than this.
 SHORTEST_PIECE = 2**17
@@ -52,7 +52,9 @@ class Choice:
 
     def rows(self, blocks: Iterable[Block]) -> Iterator[tuple[Block, np.ndarray]]:
         n_taken = 0
-        for block, [cells] in self.assignment.cells(map(partial(settled, casts=self.casts), blocks)):
+        for block, [cells] in self.assignment.cells(
+            map(partial(settled, casts=self.casts), blocks)
+        ):
             if self.piece is None:
                 yield block, positions(cells, self.times)
             else:
@@ -102,7 +104,9 @@ class Subsets:
         parts = [_Part(*pair) for pair in zip(tasks, choices, strict=True)]
         options = {"meta": self._meta, "divisions": divisions, "enforce_metadata": False}
         with dtypes_as_given():
-            return dd.from_map(_Side().remember(self._source.schema), parts, label="subset", **options)
+            return dd.from_map(
+                _Side().remember(self._source.schema), parts, label="subset", **options
+            )
 
     def _from_keys(
         self, keys: list[Any], choices: Sequence[Choice], divisions: tuple[Any, ...]

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from daskprep.table import Schema
-from daskprep.io.paths import Path, StorageOptions
-from daskprep.table.containers import OUTPUTS
 import html
 import inspect
 from collections.abc import Sequence
@@ -27,9 +24,12 @@ from daskprep.engine.inputs import open_source
 from daskprep.engine.scan import Scanner
 from daskprep.engine.source import Data, Source
 from daskprep.io.model import read_model, write_model
+from daskprep.io.paths import Path, StorageOptions
 from daskprep.support.options import check_choice
 from daskprep.support.saveable import Saveable
 from daskprep.support.wording import counted, plain
+from daskprep.table import Schema
+from daskprep.table.containers import OUTPUTS
 
 T = TypeVar("T", bound=Transform)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -19,7 +18,7 @@ from daskprep.stats.moments.dependence import eliminate
 from daskprep.stats.moments.qr import Factor, TallQR
 from daskprep.stats.refusals import refuse_infinite
 from daskprep.support.wording import counted
-from daskprep.table import Block, Floats, Labels
+from daskprep.table import Block, Floats, Label, Labels
 from daskprep.table.schema import Placeholder
 
 PREDICTION = "prediction"

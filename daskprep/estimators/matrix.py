@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-import pandas as pd
-from daskprep.table.columns import NUMBER_LIKE
-from daskprep.table.schema import Placeholder
-from daskprep.table.text import NULLABLE_TEXT
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Unpack
+
+import pandas as pd
 
 from daskprep.core.step import Outline, Step, Transform
 from daskprep.engine.source import Data
@@ -18,6 +16,9 @@ from daskprep.formula.unfitted_design import Coding, UnfittedDesign
 from daskprep.formula.variables import FactorVariable
 from daskprep.stats.base import Statistic
 from daskprep.table import Kind, Label, Labels, Schema
+from daskprep.table.columns import NUMBER_LIKE
+from daskprep.table.schema import Placeholder
+from daskprep.table.text import NULLABLE_TEXT
 
 
 class _FormulaEstimator(Estimator):

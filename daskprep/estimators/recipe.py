@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
-from daskprep.estimators.drop import Drop
-from daskprep.support.wording import quoted
-from daskprep.table import Labels, Schema
-from daskprep.table.columns import as_labels
-from collections.abc import Iterator, Sequence
 from typing import Any, Self, Unpack
 
 from sklearn.base import clone
@@ -16,6 +12,10 @@ from sklearn.base import clone
 from daskprep.core.planner import Learned
 from daskprep.engine.scan import Scanner
 from daskprep.estimators.base import Estimator, Options
+from daskprep.estimators.drop import Drop
+from daskprep.support.wording import quoted
+from daskprep.table import Labels, Schema
+from daskprep.table.columns import as_labels
 
 
 class Recipe(Estimator):

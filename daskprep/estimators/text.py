@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from sklearn.base import clone
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +10,7 @@ from typing import Any, Unpack
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from sklearn.base import clone
 
 from daskprep.core.step import Outline, Step, Transform
 from daskprep.estimators.base import Estimator, Options

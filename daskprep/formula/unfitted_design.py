@@ -24,7 +24,6 @@ from daskprep.support.options import check_choice, check_number
 from daskprep.support.wording import quoted, suggestion, warn
 from daskprep.table import Label, Labels, Schema
 from daskprep.table.schema import Placeholder
-from daskprep.table.text import BOOLEAN_LEVELS
 
 MAX_COLUMNS = 50_000
 _TOO_MANY_LEVELS = (

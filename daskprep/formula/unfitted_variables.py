@@ -6,8 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from daskprep.formula.computed import OfVariables
 from daskprep.formula.expression import Scope, constants
 from daskprep.formula.knots import KnotRule

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from daskprep.table import Kind
-from daskprep.io.migrations import migrated
 import dataclasses
 import datetime
 import decimal
@@ -19,9 +17,11 @@ import numpy as np
 import pandas as pd
 
 from daskprep.io.atomic import write_bytes
+from daskprep.io.migrations import migrated
 from daskprep.io.paths import Path, StorageOptions, locate
 from daskprep.support.saveable import Saveable
 from daskprep.support.wording import plain
+from daskprep.table import Kind
 
 FORMAT = "daskprep model"
 FORMAT_VERSION = 2
@@ -145,7 +145,9 @@ class _Decoder:
                         f"it uses the step {name!r}, which is not defined here. "
                         "Import the module that defines it first, or upgrade daskprep."
                     )
-                result = Saveable.known[name](**migrated(name, dict(self.decode(fields)), self._version))
+                result = Saveable.known[name](
+                    **migrated(name, dict(self.decode(fields)), self._version)
+                )
                 vars(result).update({k: v for k, v in self.decode(fitted) if _is_fitted_name(k)})
                 return result
             case dict():
@@ -169,7 +171,9 @@ def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
     return array
 
 
-def write_model(estimator: Saveable, path: Path, overwrite: bool, storage_options: StorageOptions) -> None:
+def write_model(
+    estimator: Saveable, path: Path, overwrite: bool, storage_options: StorageOptions
+) -> None:
     encoder = _Encoder()
     document = {
         "format": FORMAT,

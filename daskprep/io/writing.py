@@ -27,6 +27,7 @@ from daskprep.io.paths import CSV_SUFFIXES, Path, StorageOptions, suffix
 from daskprep.io.staging import NEW, Stage, Target, new_stage, staged
 from daskprep.io.stores import is_local, reaching
 from daskprep.io.uploads import uploading
+from daskprep.table.containers import as_pandas
 
 T = TypeVar("T")
 Built: TypeAlias = tuple[Stage, Target] | None
@@ -149,11 +150,13 @@ def _as_frame(data: Data) -> Any:
         if isinstance(data, np.ndarray):
             return pd.DataFrame(data, copy=False)
         return frame_of_array(data)
-    if not isinstance(data, pd.DataFrame | dd.DataFrame):
+    if isinstance(data, pd.DataFrame | dd.DataFrame):
+        return data
+    if (frame := as_pandas(data)) is None:
         raise ValueError(
             f"Expected a DataFrame or a 2-D array, then a path, but got {type(data).__name__}."
         )
-    return data
+    return frame
 
 
 def _each(frame: Any, function: Callable[[pd.DataFrame, int], T], allow_parallel: bool) -> list[T]:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from decimal import Decimal
-from numbers import Real
 from collections.abc import Hashable, Sequence
+from decimal import Decimal
 from enum import Enum
+from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np

@@ -50,7 +50,8 @@ class Container(ABC):
 def open_container(table: Any) -> Container:
     if isinstance(table, pd.DataFrame):
         return _Pandas(table)
-    if isinstance(table, Mapping):
+    # One kind of sparse matrix is a dict.
+    if isinstance(table, Mapping) and not hasattr(table, "shape"):
         return _Record(table)
     if isinstance(table, list | tuple) and all(isinstance(row, Mapping) for row in table):
         return _Records(table)
@@ -64,6 +65,14 @@ def open_container(table: Any) -> Container:
             "pandas, Polars or Arrow table; otherwise write it to Parquet, and use daskprep.read."
         )
     return _Array(table)
+
+
+def as_pandas(table: Any) -> pd.DataFrame | None:
+    """A table of Polars or Arrow, in pandas."""
+    if not (isinstance(table, pa.RecordBatchReader) or hasattr(type(table), "columns")):
+        return None
+    container = open_container(table)
+    return container.as_pandas(container.block)
 
 
 def check_unique(labels: Sequence[Label]) -> None:
@@ -109,7 +118,7 @@ class _Array(Container):
             # From the original, since NumPy makes text of the numbers in a list that has any text.
             array = np.array(table, dtype=object)
         super().__init__(array)
-        columns = dict(enumerate(array.T))
+        columns: dict[Label, Column] = dict(enumerate(array.T))
         if array.dtype == object:
             blank = [i for i, column in columns.items() if kind_of_values(column) is None]
             columns |= {i: np.full(len(array), np.nan) for i in blank}
@@ -200,7 +209,11 @@ class _Records(Container):
         same = set(block.same_as(self.block))
         new = {label: _to_values(block[label]) for label in block.labels if label not in same}
         return [
-            {c: new[c][i] if c in new else record[c] for c in block.labels if c in new or c in record}
+            {
+                c: new[c][i] if c in new else record[c]
+                for c in block.labels
+                if c in new or c in record
+            }
             for i, record in enumerate(self.table)
         ]
 

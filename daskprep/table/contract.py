@@ -79,7 +79,9 @@ class Contract(Saveable):
             return as_levels(column, holds, levels().get(label, ()))
         except Mismatch as found:
             if kind in _WAYS_OUT:
-                problem = f"must be {kind.value}, as in fit, but it holds {found}. {_WAYS_OUT[kind]}"
+                problem = (
+                    f"must be {kind.value}, as in fit, but it holds {found}. {_WAYS_OUT[kind]}"
+                )
             else:
                 problem = (
                     f"held text in fit, but now holds {found}. "

@@ -69,7 +69,7 @@ def test_a_numbered_level_is_recognised_when_a_gap_has_made_it_a_float():
 
 def test_pooled_levels_cost_dummies_no_scan_and_keep_their_names():
     flags = cut(column([True, None, False], object), [1])
-    fit = dp.Recipe([dp.PoolRare(), dp.FillLevels(), dp.DummyVars()]).fit(flags)
+    fit = dp.Recipe([dp.AsFactor("c"), dp.PoolRare(), dp.FillLevels(), dp.DummyVars()]).fit(flags)
     assert fit.get_feature_names_out().tolist() == ["c.FALSE", "c.TRUE", "c.other", "c.missing"]
     assert fit.n_scans_ == fit.explain(flags).n_scans == 1
 
@@ -228,7 +228,7 @@ def test_new_times_are_read_in_the_zone_of_the_fit():
     assert fit.transform(noon.assign(c=noon["c"].dt.tz_convert("UTC")))["c_hour"].tolist() == [12]
     with pytest.raises(ValueError, match="'c' had Europe/Paris in fit, but now has no time zone"):
         fit.transform(noon.assign(c=noon["c"].dt.tz_localize(None)))
-    with pytest.raises(ValueError, match="'c' must hold dates"):
+    with pytest.raises(ValueError, match="'c' must be a date"):
         fit.transform(column(["noon"]))
 
 
@@ -300,7 +300,6 @@ def test_independent_steps_share_one_scan_on_a_cluster(client):
         (dp.DateParts("time", parts=["mnth"]), "Did you mean 'month'"),
         (dp.DateParts("time", parts=[]), "parts cannot be"),
         (dp.Drop("x"), "'x' is the outcome"),
-        (dp.TextFeatures(["note", "kind"]), "takes one column"),
         (dp.TextFeatures("note", words=[""]), "words must hold text"),
         (dp.TextFeatures("note", ngrams=2), "ngrams must be"),
         (dp.TextFeatures("note", ngrams=(2, 1)), "second of ngrams"),

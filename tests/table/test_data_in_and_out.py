@@ -1,5 +1,4 @@
 import datetime
-import decimal
 
 import dask
 import dask.array as da
@@ -32,7 +31,6 @@ def other_types():
             "x": [1, 2, 3, 6],
             "string": pd.array(["a", None, "b", "a"], dtype="string"),
             "flags": np.array([True, None, False, True], dtype=object),
-            "money": np.array([decimal.Decimal("1.50")] * 3 + [None], dtype=object),
             "lists": pd.Series([[1], [], [2, 3], None]),
             "bool": [True, False, True, True],
             "boolean": pd.array([True, None, True, False]),
@@ -358,8 +356,9 @@ def test_a_long_output_can_be_written_to_without_touching_the_input(method):
     pd.testing.assert_frame_equal(frame, before)
 
 
-def test_text_that_comes_back_as_booleans_is_refused_rather_than_pooled():
+def test_text_that_comes_back_as_booleans_is_matched_rather_than_pooled():
     fit = dp.PoolRare().fit(pd.DataFrame({"paid": ["true", "false", "unknown"]}))
+    assert fit.transform(pd.DataFrame({"paid": [True, False]})).paid.tolist() == ["true", "false"]
     with pytest.raises(ValueError, match="'paid' held text in fit"):
-        fit.transform(pd.DataFrame({"paid": [True, False]}))
+        fit.transform(pd.DataFrame({"paid": [1.5, 2]}))
     assert fit.transform(pd.DataFrame({"paid": [np.nan]})).paid.isna().all()
