@@ -23,6 +23,7 @@ from daskprep.estimators.dates import DateParts
 from daskprep.estimators.derive import Derive
 from daskprep.estimators.drop import Drop
 from daskprep.estimators.drop_missing import DropMissing
+from daskprep.estimators.encoders import CountEncode, OrdinalEncode
 from daskprep.estimators.expect import Expect
 from daskprep.estimators.factors import AsFactor
 from daskprep.estimators.flags import FlagMissing
@@ -37,6 +38,7 @@ from daskprep.estimators.regression import lm
 from daskprep.estimators.robust_scale import RobustScale
 from daskprep.estimators.select_best import SelectBest
 from daskprep.estimators.splines import BSpline, NaturalSpline
+from daskprep.estimators.target import TargetEncode
 from daskprep.estimators.text import TextFeatures
 from daskprep.io import read, write
 from daskprep.reporting import report
@@ -54,6 +56,7 @@ __all__ = [
     "ClassDist",
     "CleanNames",
     "Clip",
+    "CountEncode",
     "DateParts",
     "Derive",
     "Drop",
@@ -65,12 +68,14 @@ __all__ = [
     "Impute",
     "ModelMatrix",
     "NaturalSpline",
+    "OrdinalEncode",
     "PoolRare",
     "PreProcess",
     "RankNormalize",
     "Recipe",
     "RobustScale",
     "SelectBest",
+    "TargetEncode",
     "TextFeatures",
     "TransformOutcome",
     "association",

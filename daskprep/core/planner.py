@@ -152,13 +152,14 @@ class Planner:
         offers, lessons = step.offers(self.schema), as_list(self.learn(step, results))
         yield from self._follow(lessons, later)
         for statistic, work_out in offers.items():
-            result = self.work_out(work_out, lessons, results)
-            self.requests.append(Request(statistic, len(self.history), statistic, result))
+            if (result := self.work_out(work_out, lessons, results)) is not UNKNOWN:
+                self.requests.append(Request(statistic, len(self.history), statistic, result))
 
     # A rehearsal replaces these four.
 
     def scan(self, requests: list[Request]) -> Scans[None]:
-        states = yield Scan([Tap(r.depth, r.next) for r in requests], tuple(self.history))
+        transforms = tuple(transform.for_fitted_table() for transform in self.history)
+        states = yield Scan([Tap(r.depth, r.next) for r in requests], transforms)
         for request, state in zip(requests, states, strict=True):
             request.advance(state)
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence, Set
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence, Set
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from daskprep.core.chain import Chain
 from daskprep.core.planner import Learned
+from daskprep.core.recognition import EitherWay, Probe
 from daskprep.core.step import Transform
 from daskprep.support.saveable import Saveable
 from daskprep.support.wording import quoted, suggestion, warn
@@ -81,11 +82,11 @@ class Replay(Saveable):
         return _others(self._brought, (self.outcome, *self.contract.ids))
 
     @cached_property
-    def _levels(self) -> dict[Label, set[str]]:
-        levels: dict[Label, set[str]] = {}
+    def _levels(self) -> dict[Label, Collection[str]]:
+        levels: dict[Label, Collection[str]] = {}
         for transform in self.transforms:
             for label, known in transform.known_levels().items():
-                levels.setdefault(label, set()).update(known)
+                levels[label] = {*levels[label], *known} if label in levels else known
         return levels
 
     def bring(self, block: Block, labels: Labels) -> Block:
@@ -103,8 +104,7 @@ class Replay(Saveable):
         """For a table with this schema. ``names`` replace those of the outputs."""
         if self.is_by_position(schema):
             warn("Columns are matched by position: only one of fit and transform had names.")
-            function = partial(Replay._forward, self, (), self.inputs, {}, names)
-            return BlockMap(function, set(schema.own_labels))
+            return BlockMap(self._function((), self.inputs, {}, names), set(schema.own_labels))
         _check_present(self.needed, schema, "in fit")
         is_exclusive = any(transform.exclusive for transform in self.transforms)
         unknown = () if is_exclusive else _others(schema.own_labels, self.inputs)
@@ -114,12 +114,36 @@ class Replay(Saveable):
             for label, kind in schema.casts.items()
             if label in self._brought and self.contract.kinds[label] is Kind.FACTOR
         }
-        function = partial(Replay._forward, self, unknown, None, casts, names)
-        return BlockMap(function, self._chain.inputs.union(unknown), self._codable)
+        columns = (self._of_fitted_table or self)._chain.inputs.union(unknown)
+        return BlockMap(self._function(unknown, None, casts, names), columns, self._codable)
+
+    @cached_property
+    def _of_fitted_table(self) -> Replay | None:
+        """What takes its place on the table that it learned from, if anything does."""
+        if not any(transform and transform.fitted_table() for transform, _ in self._chain.links):
+            return None
+        return replace(self, transforms=tuple(t.for_fitted_table() for t in self.transforms))
+
+    def _function(
+        self,
+        unknown: Labels,
+        relabel: Labels | None,
+        casts: dict[Label, Kind],
+        names: Labels | None,
+    ) -> Callable[[Block], Block]:
+        new = partial(Replay._forward, self, unknown, relabel, casts, names)
+        if self._of_fitted_table is None:
+            return new
+        fitted = partial(Replay._forward, self._of_fitted_table, unknown, relabel, casts, names)
+        prepare = partial(Replay._prepared, self, relabel, casts)
+        return EitherWay(Probe.of(self._chain, prepare), new, fitted)
 
     @cached_property
     def _codable(self) -> set[Label]:
         return self._chain.codable(self.outputs)
+
+    def _prepared(self, relabel: Labels | None, casts: dict[Label, Kind], block: Block) -> Block:
+        return self.bring(settled(_relabelled(block, relabel), casts), self._brought)
 
     def _forward(
         self,
@@ -129,8 +153,8 @@ class Replay(Saveable):
         names: Labels | None,
         block: Block,
     ) -> Block:
-        block = settled(_relabelled(block, relabel), casts)
-        output = self._chain.apply(self.bring(block, self._brought), self.outputs)
+        block = self._prepared(relabel, casts, block)
+        output = self._chain.apply(block, self.outputs)
         if self.float32:
             halved = np.empty((len(self.float32), block.n_rows), dtype=np.float32)
             output.for_tiles(self.float32, lambda rows, tile: np.copyto(halved[:, rows], tile))

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from daskprep.stats.base import Change, Statistic
+from daskprep.stats.rows.fingerprint import Fingerprint
 from daskprep.support.saveable import Saveable
 from daskprep.table import Block, Floats, Label, Labels, Schema
 from daskprep.table.columns import column_of
@@ -53,6 +54,19 @@ class Transform(Saveable, ABC):
     def known_levels(self) -> Mapping[Label, Sequence[str]]:
         """The levels of the columns it reads, so that 1 in new data can be matched to "001"."""
         return {}
+
+    def fitted_table(self) -> Fingerprint | None:
+        """The table that it learned from, if it must treat that one differently."""
+        return None
+
+    def for_fitted_table(self) -> Transform:
+        """What takes its place on that table."""
+        return self
+
+    @property
+    def positional(self) -> bool:
+        """As for a statistic. Only what ``for_fitted_table`` returns may be."""
+        return False
 
     def invert(self, block: Block) -> Block:
         raise self._no_inverse()
@@ -204,7 +218,8 @@ class Step:
     def offers(self, schema: Schema) -> Mapping[Statistic[Any], Callable[..., Any]]:
         """Statistics of its *output* that it can work out, sparing later steps a scan.
 
-        Each function is given what ``learn`` returned, then the results of ``needs``.
+        Each function is given what ``learn`` returned, then the results of ``needs``. It may
+        return ``UNKNOWN``.
         """
         return {}
 

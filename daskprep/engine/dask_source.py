@@ -100,7 +100,7 @@ class DaskSource(Source):
             if not are_self_contained(tasks):
                 return Partitions([TaskRef(key) for key in keys], graph)
         is_one_read = all(task.func is tasks[0].func for task in tasks)
-        if is_one_read and (reader := self._coded_reader(tasks[0].func, codable)):
+        if is_one_read and (reader := self.coded_reader(tasks[0].func, codable)):
             tasks = [Task(task.key, reader, *task.args, **task.kwargs) for task in tasks]
         lengths: Sequence[int | None] = self.lengths or [
             task.func.most_rows(*task.args) if isinstance(task.func, BlockReader) else None
@@ -109,7 +109,7 @@ class DaskSource(Source):
         most_rows = None if None in lengths else max(n or 0 for n in lengths)
         return Partitions([partial(task_blocks, task) for task in tasks], most_rows=most_rows)
 
-    def _coded_reader(self, function: object, codable: Set[Label]) -> BlockReader | None:
+    def coded_reader(self, function: object, codable: Set[Label]) -> BlockReader | None:
         if not isinstance(function, BlockReader):
             return None
         empty = self.schema.empty.select(codable)
@@ -133,7 +133,7 @@ class DaskSource(Source):
         if is_many and 2 * len(columns) > len(self.labels):
             columns = set(self.labels)
         frame = self.select(columns)
-        reader = self._coded_reader(getattr(self.frame.expr, "func", None), codable)
+        reader = self.coded_reader(getattr(self.frame.expr, "func", None), codable)
         if reader is None or not frame.known_divisions:
             return _mapped(frame, function)
         # A second dd.from_map would be another table to Dask, which could not pair its rows with

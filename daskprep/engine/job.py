@@ -50,6 +50,11 @@ class Job:
         return cls(taps, Chain.trace(transforms, wanted), starts)
 
     @property
+    def positional(self) -> bool:
+        users = [*(tap.statistic for tap in self.taps), *(t for t, _ in self.chain.links if t)]
+        return any(user.positional for user in users)
+
+    @property
     def state_bytes(self) -> int:
         return sum(tap.statistic.nbytes for tap in self.taps)
 

@@ -29,10 +29,10 @@ def open_pinned(data: Data, y: Any = None) -> tuple[Source, Data, Label | None]:
     if isinstance(data, dd.DataFrame) and isinstance(source, DaskSource):
         if is_separate and isinstance(y, dd.Series) and not (_is_read(data) and _is_read(y)):
             # Planned apart, a sort behind both would give two orders of rows.
-            joined = _pinned(source.select(set(source.schema.labels)), source.schema)
+            joined = pinned(source.select(set(source.schema.labels)), source.schema)
             table = joined.drop(columns=[outcome])
             return DaskSource(joined, outcome), table, outcome
-        data = data if _is_read(data) else _pinned(data, source.schema)
+        data = data if _is_read(data) else pinned(data, source.schema)
     return open_source(data, y if is_separate else None), data, outcome
 
 
@@ -43,10 +43,16 @@ def _is_read(collection: dd.DataFrame | dd.Series) -> bool:
     return not expression.dependencies()
 
 
-def _pinned(frame: dd.DataFrame, schema: Schema) -> dd.DataFrame:
+def has_stable_partitions(frame: dd.DataFrame) -> bool:
+    """Whether they are the same whichever columns are selected."""
+    steps = (step for step in frame.expr.walk() if type(step).__name__.startswith("Repartition"))
+    return not any(getattr(step, "partition_size", None) for step in steps)
+
+
+def pinned(frame: dd.DataFrame, schema: Schema) -> dd.DataFrame:
     with repeatable_order(), stable_partitions():
         planned = frame.optimize(fuse=False)
-    if not any(type(step).__name__ == "RepartitionSize" for step in planned.expr.walk()):
+    if has_stable_partitions(planned):
         return planned
     # Even once planned, this step measures whichever columns are selected.
     graph, keys = frame_graph(planned)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,7 +13,10 @@ from daskprep.core.planner import Learned, Planner, Scan, Scans, Tap
 from daskprep.core.step import Step, Transform
 from daskprep.engine.execute import Executor, on_local_threads
 from daskprep.engine.job import Job
+from daskprep.engine.positions import check_lengths, settle_positions
+from daskprep.engine.recognition import signed
 from daskprep.engine.reduction import reduce_partitions
+from daskprep.engine.settings import repeatable_order
 from daskprep.engine.shuffle import shuffle_partitions
 from daskprep.engine.source import Source
 from daskprep.stats.base import Shuffled, Statistic
@@ -52,6 +56,7 @@ class Scanner:
             states = self.scan(scan)
             if needs_rows:
                 self.source.check_not_empty()
+                states = [signed(state, self.source) for state in states]
 
     def scan(self, scan: Scan) -> list[Any]:
         """Each tap's state. A statistic that shuffles takes a scan of its own."""
@@ -86,14 +91,20 @@ class Scanner:
 
     def _pass(self, taps: list[Tap], transforms: Sequence[Transform]) -> list[Any]:
         job = Job.plan(taps, transforms, self.source.lengths)
-        if self.source.must_count_first(job.chain.inputs):
+        is_unplaced = job.positional and not settle_positions(self.source)
+        if is_unplaced or self.source.must_count_first(job.chain.inputs):
             self.scan(Scan([]))
-        partitions = self.source.partitions(job.chain.inputs, job.chain.codable())
+        if job.positional:
+            job = Job.plan(taps, transforms, self.source.lengths or [0])
+        with repeatable_order() if job.positional else nullcontext():
+            partitions = self.source.partitions(job.chain.inputs, job.chain.codable())
         executor = Executor(
             f"Scan {self.n_scans}", self.execution.allow_parallel, partitions.in_memory
         )
         if taps and isinstance(taps[0].statistic, Shuffled):
             return [shuffle_partitions(job, partitions, executor)]
         whole = reduce_partitions(job, partitions, executor)
+        if job.positional:
+            check_lengths(self.source, whole.lengths)
         self.source.lengths = whole.lengths
         return whole.states

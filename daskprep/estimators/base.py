@@ -21,6 +21,7 @@ from daskprep.core.planner import Learned
 from daskprep.core.replay import BlockMap, Replay
 from daskprep.core.step import Step, Transform
 from daskprep.engine.inputs import open_source
+from daskprep.engine.recognition import map_recognising
 from daskprep.engine.scan import Scanner
 from daskprep.engine.source import Data, Source
 from daskprep.io.model import read_model, write_model
@@ -148,7 +149,7 @@ class Estimator(Step, Saveable, TransformerMixin, BaseEstimator, auto_wrap_outpu
 
     def _map(self, source: Source, work: BlockMap, output: str = "default") -> Data:
         with source.threads(self._execution(self._fitted_steps()).allow_parallel):
-            return source.map(work, output)
+            return map_recognising(source, work, output)
 
     def inverse_transform(self, X: Data) -> Data:
         """Undo the transform. Dropped columns stay dropped, and filled gaps stay filled."""

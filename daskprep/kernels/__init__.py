@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from daskprep.kernels import (
         bins,
+        cells,
         columns,
         counting,
         draws,
         levels,
+        lookup,
         moments,
         pairs,
         portraits,
@@ -22,10 +24,12 @@ if TYPE_CHECKING:
 
 __all__ = [
     "bins",
+    "cells",
     "columns",
     "counting",
     "draws",
     "levels",
+    "lookup",
     "moments",
     "pairs",
     "portraits",

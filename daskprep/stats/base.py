@@ -103,6 +103,11 @@ class Statistic(ABC, Generic[State]):
         return self.columns
 
     @property
+    def positional(self) -> bool:
+        """Whether it needs ``Block.start``, and the rows in the same order at every read."""
+        return False
+
+    @property
     def nbytes(self) -> int:
         """Roughly the size of a state, where that is megabytes."""
         return 0

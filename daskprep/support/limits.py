@@ -12,6 +12,21 @@ MAX_KEPT_CELLS = 125_000_000
 MAX_CLASSES = 10_000
 """Distinct values of an outcome that is treated as classes."""
 
+MAX_FOLDS = 100
+"""Of a target encoding."""
+
+MAX_LEVEL_CELLS = 125_000_000
+"""Figures kept by level, for one column: 1 GB a copy."""
+
+
+def check_level_cells(column: object, n_levels: int, n_folds: int, n_figures: int) -> None:
+    if n_levels * n_folds * n_figures > MAX_LEVEL_CELLS:
+        raise ValueError(
+            f"Column {column!r} has too many levels: at {n_folds * n_figures:,} figures each, the "
+            f"limit is {MAX_LEVEL_CELLS // (n_folds * n_figures):,}. Leave it out if it is an id, "
+            "or use PoolRare first, or fewer folds or classes."
+        )
+
 
 def check_matrix_columns(n_columns: int) -> None:
     if n_columns > MAX_MATRIX_COLUMNS:

@@ -29,6 +29,10 @@ class BlockReader(ABC):
         """If that can be told without reading."""
         return None
 
+    def length(self, part: Any) -> int | None:
+        """Exactly, if that can be told without reading."""
+        return None
+
     def version(self, part: Any) -> str | None:
         """Names the part's values, in any process and among any other parts; None if unknown.
 

@@ -95,6 +95,9 @@ class ParquetReader(BlockReader):
     def most_rows(self, part: Part) -> int:
         return sum(len(piece.rows) for piece in part.pieces)
 
+    def length(self, part: Part) -> int:
+        return self.most_rows(part)
+
     def version(self, part: Part) -> str | None:
         if not all(piece.file.version for piece in part.pieces):
             return None

@@ -104,7 +104,10 @@ class Checksum(NamedTuple):
 
     @classmethod
     def of(cls, block: Block, labels: Labels) -> Checksum:
-        hashes = hash_rows(block, labels)
+        return cls.of_hashes(hash_rows(block, labels))
+
+    @classmethod
+    def of_hashes(cls, hashes: Hashes) -> Checksum:
         positions = np.arange(len(hashes), dtype=np.uint64)
         return cls(len(hashes), int(hashes.sum()), int(hashes @ positions))
 

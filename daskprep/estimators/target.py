@@ -1,0 +1,282 @@
+"""Replacing each level with its mean outcome, never a row's own."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property, reduce
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from daskprep import kernels
+from daskprep.core.step import Lesson, Outline, Transform
+from daskprep.estimators.base import Options
+from daskprep.estimators.encoders import LevelEncoder, LevelLookup
+from daskprep.formula.levels import sorted_labels
+from daskprep.stats.base import UNKNOWN, Statistic
+from daskprep.stats.counts.by_level import Cells, OutcomeByLevel, RowFolds
+from daskprep.stats.counts.levels import UNSEEN
+from daskprep.stats.moments.spread import ColumnMoments, Moments, Spread
+from daskprep.stats.rows.fingerprint import Fingerprint, Fingerprints
+from daskprep.support.limits import MAX_FOLDS
+from daskprep.support.options import check_number
+from daskprep.support.wording import counted, quoted
+from daskprep.table import Block, Floats, Kind, Label, Labels, Schema
+from daskprep.table.columns import NUMBER_LIKE
+from daskprep.table.threads import map_each
+
+
+@dataclass(frozen=True, eq=False)
+class TargetMeans(LevelLookup):
+    """Its tables are by output, by the fold left out (lastly none), and by place."""
+
+    classes: tuple[str, ...]
+    """Those whose share is given; none for a quantity."""
+    folds: tuple[str, ...]
+    seed: int
+    fingerprint: Fingerprint
+
+    @cached_property
+    def names(self) -> dict[Label, Labels]:
+        if len(self.classes) <= 1:
+            return {label: (label,) for label in self.levels}
+        return {label: tuple(f"{label}_{name}" for name in self.classes) for label in self.levels}
+
+    @property
+    def writes(self) -> Labels:
+        return tuple(name for names in self.names.values() for name in names)
+
+    def fitted_table(self) -> Fingerprint:
+        return self.fingerprint
+
+    def for_fitted_table(self) -> Transform:
+        return _OutOfFold(*(getattr(self, field.name) for field in fields(self)))
+
+    def apply(self, block: Block) -> Block:
+        left_out = self._left_out(block)
+
+        def encode(label: Label) -> Iterator[tuple[Label, Floats]]:
+            table = self.tables[label]
+            cells = left_out * table.shape[-1] + self.places(block, label)
+            return zip(self.names[label], [output.take(cells) for output in table], strict=True)
+
+        return block.expand(
+            dict(zip(self.levels, map_each(encode, list(self.levels)), strict=True))
+        )
+
+    def _left_out(self, block: Block) -> Any:
+        return len(self.folds)
+
+    def describe(self) -> list[tuple[str, str]]:
+        what = f"share of {quoted(self.classes)}" if self.classes else "mean outcome"
+        return self.lines("target", f", by {what}, in {counted(len(self.folds), 'fold')}")
+
+
+@dataclass(frozen=True, eq=False)
+class _OutOfFold(TargetMeans):
+    @property
+    def reads(self) -> Labels:
+        return Fingerprints(tuple(self.levels), self.fingerprint.key).reads
+
+    @property
+    def positional(self) -> bool:
+        return self.fingerprint.key is None
+
+    def _left_out(self, block: Block) -> Any:
+        folds, names = RowFolds(len(self.folds), self.seed, self.fingerprint.key).of(block)
+        return np.array([self.folds.index(name) for name in names], np.int64).take(folds)
+
+
+def _shrunk(cells: Floats, anchor: float, smooth: float) -> Floats:
+    """From moments by place and fold. A level that no other fold has gets their overall mean."""
+    n_places, n_folds, _ = cells.shape
+    matrix, totals = cells.reshape(n_places, -1), np.zeros((1, 3 * n_folds))
+    kernels.cells.merge_values(np.zeros(n_places, np.int64), np.arange(n_folds), matrix, 0, totals)
+    by_fold = [Spread(n, n * 0, mean, squares) for n, mean, squares in totals.reshape(-1, 3)]
+    whole = reduce(Spread.merged, by_fold)
+    rest = [reduce(Spread.merged, by_fold[:i] + by_fold[i + 1 :]) for i in range(n_folds)]
+    usable = (spread if spread.n else whole for spread in [*rest, whole])
+    priors = np.array([(spread.offset, spread.squares / spread.n) for spread in usable])
+    kernels.cells.shrink(matrix, priors, smooth, anchor, table := np.empty((n_folds + 1, n_places)))
+    return table
+
+
+def _as_moments(counts: Floats, position: int) -> Floats:
+    """Of being in one class."""
+    n, hits = counts.sum(axis=2), counts[:, :, position]
+    share = hits / np.maximum(n, 1)
+    return np.stack([n, share, hits * (1 - share)], axis=2)
+
+
+class TargetEncode(LevelEncoder):
+    """Replace each level with its mean outcome, drawn towards the overall mean.
+
+    One scan. The table that it was fitted on is always encoded out of fold, so that no row is
+    given its own outcome; any other table gets the means of all rows. A gap is a level, and a
+    level not seen in fit gets the overall mean. Rows with no outcome are not learned from.
+
+    A numeric outcome is a quantity. Of two classes, the share of the later in sorted order is
+    given; of more, a column ``<column>_<class>`` for each.
+
+    Parameters
+    ----------
+    columns : label or list, optional
+        By default every text or categorical column but the outcome.
+    smooth : "auto" or float
+        How many rows the overall mean counts for. "auto" takes the variance within the level
+        over that of the outcome, as scikit-learn's ``TargetEncoder`` does.
+    folds : int or label
+        How many folds to deal the rows to, or a column that gives each row's fold.
+    random_state : int
+
+    Attributes
+    ----------
+    encodings_ : dict
+        By column, a DataFrame of what each level becomes in new data.
+    classes_ : list
+        The classes whose share is given. Empty for a numeric outcome.
+
+    Examples
+    --------
+    >>> cars = pd.DataFrame({"make": ["Fiat", "Fiat", "Saab", "Saab"], "price": [1, 3, 5, 7]})
+    >>> fit = dp.TargetEncode(smooth=0).fit(cars, "price")
+    >>> fit.transform(pd.DataFrame({"make": ["Fiat", "Saab", "Kia"]}))["make"].tolist()
+    [2.0, 6.0, 4.0]
+    >>> fit.transform(cars)["make"].tolist()
+    [3.0, 1.0, 7.0, 5.0]
+    """
+
+    def __init__(
+        self,
+        columns: Any = None,
+        *,
+        smooth: float | str = "auto",
+        folds: Any = 5,
+        random_state: int = 0,
+        **options: Unpack[Options],
+    ) -> None:
+        super().__init__(**options)
+        self.columns = columns
+        self.smooth = smooth
+        self.folds = folds
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+    def _columns(self, schema: Schema) -> Labels:
+        return tuple(c for c in super()._columns(schema) if c != self._row_folds(schema).column)
+
+    def _row_folds(self, schema: Schema) -> RowFolds:
+        if not isinstance(self.folds, str):
+            check_number("folds", self.folds, 2, MAX_FOLDS, whole=True)
+            check_number("random_state", self.random_state, 0, 2**63 - 1, whole=True)
+            return RowFolds(int(self.folds), int(self.random_state))
+        schema.check_known([self.folds], self.title)
+        if self.folds == schema.outcome:
+            raise ValueError("TargetEncode: the outcome cannot give the folds. Name an id column.")
+        return RowFolds(column=self.folds)
+
+    def needs(self, schema: Schema) -> list[Statistic[Any]]:
+        if self.smooth != "auto":
+            check_number("smooth, unless it is 'auto',", self.smooth, 0)
+        folds, columns, outcome = self._row_folds(schema), self._columns(schema), schema.outcome
+        if outcome is None:
+            raise ValueError(
+                "TargetEncode requires y to be passed, but the target y is None. "
+                "Pass the name of the outcome's column."
+            )
+        if schema.kind(outcome) not in (*NUMBER_LIKE, Kind.FACTOR):
+            raise ValueError(
+                f"TargetEncode: the outcome {outcome!r} must be numbers or classes, but its dtype "
+                f"is {schema.empty.dtype(outcome)}. Convert it."
+            )
+        by_level = OutcomeByLevel(columns, outcome, schema.kind(outcome) in NUMBER_LIKE, folds)
+        return [by_level, Fingerprints(columns, folds.column)] if columns else []
+
+    def outline(self, schema: Schema) -> Outline:
+        outline, declared = super().outline(schema), schema.categories(schema.outcome)
+        has_classes = schema.kind(schema.outcome) is Kind.FACTOR
+        may_widen = has_classes and (declared is None or len(declared.categories) > 2)
+        return replace(outline, open=may_widen and bool(outline.adds))
+
+    def learn(self, schema: Schema, *results: Any) -> Lesson:
+        if not results:
+            return []
+        by_column, fingerprint = results
+        first = next(iter(by_column.values()))
+        self._check(first, schema.outcome)
+        classes, smooth = (
+            _wanted_classes(first, schema),
+            -1 if self.smooth == "auto" else self.smooth,
+        )
+
+        def encode(cells: Cells) -> Floats:
+            if cells.classes is None:
+                return _shrunk(cells.array, cells.anchor, smooth)[None]
+            positions = map(cells.classes.index, classes)
+            return np.stack([_shrunk(_as_moments(cells.array, i), 0, smooth) for i in positions])
+
+        return TargetMeans(
+            {label: cells.index.levels for label, cells in by_column.items()},
+            dict(zip(by_column, map_each(encode, list(by_column.values())), strict=True)),
+            classes,
+            tuple(first.folds),
+            self._row_folds(schema).seed,
+            fingerprint,
+        )
+
+    def offers(self, schema: Schema) -> dict[Statistic[Any], Callable[..., Any]]:
+        columns = self._columns(schema)
+        return {Moments(columns): _moments_after} if columns else {}
+
+    def _check(self, cells: Cells, outcome: Label) -> None:
+        if not cells.classes and np.isnan(cells.anchor):
+            raise ValueError(f"TargetEncode: the outcome {outcome!r} has only gaps.")
+        if not np.isfinite(cells.array.sum()):
+            raise ValueError(
+                f"TargetEncode: the outcome {outcome!r} has infinite values. Make them gaps."
+            )
+        if len(cells.folds) < 2:
+            raise ValueError(
+                f"TargetEncode: column {self.folds!r} puts every row in one fold. Give two or more."
+            )
+
+    @property
+    def encodings_(self) -> dict[Label, pd.DataFrame]:
+        return {
+            c: fit.by_level(c, table[:, -1], fit.names[c])
+            for fit in self.learned(TargetMeans)
+            for c, table in fit.tables.items()
+        }
+
+    @property
+    def classes_(self) -> list[str]:
+        return [name for fit in self.learned(TargetMeans) for name in fit.classes]
+
+
+def _moments_after(
+    learned: Sequence[TargetMeans], by_column: dict[Label, Cells], fingerprint: Fingerprint
+) -> Any:
+    """Of the values out of fold, if every row has an outcome and so was counted."""
+    [fit], n_rows, sums = learned, fingerprint.n_rows, []
+    for label, cells in by_column.items():
+        counts = (cells.array[:, :, 0] if cells.classes is None else cells.array.sum(axis=2)).T
+        if counts.sum() < n_rows or len(fit.classes) > 1:
+            return UNKNOWN
+        [table] = fit.tables[label]
+        distances = table[:-1] - (anchor := table[-1, UNSEEN])
+        weighted = distances * counts
+        sums.append((n_rows, anchor, weighted.sum(), np.vdot(weighted, distances)))
+    return ColumnMoments(n_rows, Spread.from_sums(*np.transpose(sums)))
+
+
+def _wanted_classes(cells: Cells, schema: Schema) -> tuple[str, ...]:
+    found, declared = set(cells.classes or ()), schema.categories(schema.outcome)
+    order = [*(sorted_labels(declared.categories) if declared else ()), *sorted(found)]
+    classes = tuple(name for name in dict.fromkeys(order) if name in found)
+    return classes if len(classes) > 2 else classes[-1:]

@@ -1,0 +1,269 @@
+import dask
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import PredefinedSplit
+from sklearn.preprocessing import TargetEncoder
+
+import daskprep as dp
+from daskprep.cli import main
+from daskprep.recipe_file import read_recipe, recipe_yaml
+from tests.helpers import Watched, assert_close, collect, cut, every_layout, shuffled_cuts, uneven
+
+FACTORS = ["shop", "town"]
+
+
+def sales(n_rows=600, seed=0, outcome="quantity"):
+    rng = np.random.default_rng(seed)
+    shop = rng.integers(0, n_rows // 4, n_rows)
+    y = np.sin(shop) + rng.normal(size=n_rows)
+    outcomes = {
+        "quantity": y,
+        "far": y + 1e8,
+        "flag": (y > 0.5).astype(int),
+        "boolean": y > 0.5,
+        "two": np.where(y > 0.5, "sold", "kept"),
+        "three": np.array(["low", "mid", "top"])[np.digitize(y, [-1, 1])],
+    }
+    return pd.DataFrame(
+        {
+            "shop": pd.Series([f"shop number {i}" for i in shop]).mask(rng.random(n_rows) < 0.1),
+            "x": rng.normal(size=n_rows),
+            "town": pd.Series(rng.choice(["Ely", "", "Åre", None], n_rows), dtype="str"),
+            "fold": rng.integers(0, 4, n_rows),
+            "y": outcomes[outcome],
+        }
+    )
+
+
+def oracle(frame, folds, smooth="auto"):
+    """scikit-learn's fit, and its values out of fold."""
+    encoder = TargetEncoder(smooth=smooth, cv=PredefinedSplit(folds))
+    return encoder, encoder.fit_transform(frame[FACTORS], frame["y"])
+
+
+def encoded(result):
+    return collect(result).filter(regex="^(shop|town)").to_numpy(float)
+
+
+def dealt(n_rows, **options):
+    """Rows of one level are given one value for each fold."""
+    frame = pd.DataFrame({"level": "a", "y": np.random.default_rng(0).normal(size=n_rows)})
+    return dp.TargetEncode(**options).fit_transform(frame, "y")["level"].factorize()[0]
+
+
+@pytest.mark.parametrize("smooth", ["auto", 0, 7.5])
+@pytest.mark.parametrize("outcome", ["quantity", "far", "flag", "boolean", "two", "three"])
+def test_values_are_those_of_scikit_learn(outcome, smooth):
+    seed = len(outcome) + len(str(smooth))
+    train, new = sales(seed=seed, outcome=outcome), sales(900, 99).drop(columns=["y", "fold"])
+    for folds, numbers in [("fold", train["fold"]), (5, dealt(len(train)))]:
+        theirs, out_of_fold = oracle(train, numbers, smooth)
+        ours = dp.TargetEncode(smooth=smooth, folds=folds)
+        close = {"rtol": 0, "atol": 1e-6 if outcome == "far" else 1e-12}
+        found = ours.fit_transform(shuffled_cuts(train, seed), "y")
+        np.testing.assert_allclose(encoded(found), out_of_fold, **close)
+        expected = theirs.transform(new[FACTORS])
+        np.testing.assert_allclose(encoded(ours.transform(new)), expected, **close)
+        np.testing.assert_allclose(encoded(ours.transform(uneven(new))), expected, **close)
+
+
+def test_each_of_many_classes_gets_a_column_where_the_factor_stood():
+    fit = dp.TargetEncode("shop").fit(sales(outcome="three"), "y")
+    assert list(fit.get_feature_names_out()[:4]) == ["shop_low", "shop_mid", "shop_top", "x"]
+    np.testing.assert_allclose(fit.encodings_["shop"].iloc[-1].sum(), 1, atol=0.05)
+    assert pd.isna(fit.encodings_["shop"].index[-1])
+
+
+@pytest.mark.parametrize("outcome", ["far", "three"])
+def test_rows_with_no_outcome_are_encoded_but_not_learned_from(outcome):
+    train = sales(outcome=outcome)
+    train["y"] = train["y"].mask((train.index < 250) | (train.index % 7 == 0))
+    known = train["y"].notna()
+    found = encoded(dp.TargetEncode(folds="fold").fit_transform(uneven(train), "y"))
+    assert np.isfinite(found).all()
+    expected = oracle(train[known], train["fold"][known])[1]
+    np.testing.assert_allclose(found[known], expected, rtol=0, atol=1e-6)
+
+
+def test_folds_are_even_seeded_and_follow_no_period():
+    folds = dealt(3003)
+    assert np.ptp(np.bincount(folds)) <= 1
+    assert np.bincount(folds[::5]).min() > 80
+    assert (folds == dealt(3003, random_state=1)).mean() < 0.3
+
+
+def test_noise_with_a_level_for_every_three_rows_predicts_nothing():
+    rng = np.random.default_rng(0)
+    ids = rng.integers(0, 10_000, 30_000).astype(str)
+    frame = pd.DataFrame({"id": ids, "y": rng.integers(0, 2, len(ids))})
+    fit = dp.TargetEncode().fit(frame, "y")
+    assert roc_auc_score(frame["y"], fit.transform(frame[["id"]])["id"]) == pytest.approx(
+        0.5, abs=0.02
+    )
+    assert roc_auc_score(frame["y"][1:], fit.transform(frame[1:])["id"]) > 0.75
+
+
+SAME_TABLE = {
+    "itself": lambda frame: frame,
+    "no outcome": lambda frame: frame.drop(columns=["y", "x"]).assign(other=1),
+    "other dtypes": lambda frame: frame.astype({"shop": "category", "town": object}),
+    "cut": uneven,
+    "first partition empty": lambda frame: cut(frame, [0, 10, 300]),
+    "from_pandas": lambda frame: dd.from_pandas(frame, 3),
+    "computed": lambda frame: (
+        dd.from_pandas(frame, 5).query("fold >= 0").repartition(npartitions=2)
+    ),
+    "persisted": lambda frame: uneven(frame).persist(),
+}
+
+
+@pytest.mark.parametrize("folds", [5, "fold"])
+@pytest.mark.parametrize("form", SAME_TABLE.values(), ids=SAME_TABLE)
+def test_the_fitted_table_is_known_in_any_form_and_no_other_is(form, folds, tmp_path):
+    train = sales()
+    dp.TargetEncode(folds=folds).fit(cut(train, [77]), "y").save(tmp_path / "model")
+    fit = dp.load(tmp_path / "model")
+    theirs, expected = oracle(train, dealt(len(train)) if folds == 5 else train["fold"])
+    np.testing.assert_allclose(encoded(fit.transform(form(train))), expected, atol=1e-12)
+    other = train.copy()
+    other.loc[len(other) - 1, "shop"] = "another"
+    expected = theirs.transform(other[FACTORS])
+    np.testing.assert_allclose(encoded(fit.transform(form(other))), expected, atol=1e-12)
+
+
+@every_layout
+def test_with_a_column_of_folds_the_order_of_the_rows_does_not_matter(layout):
+    train = sales()
+    fit, order = dp.TargetEncode(folds="fold").fit(train, "y"), np.arange(len(train))[::-1]
+    found = fit.transform(layout(train.iloc[order]))
+    np.testing.assert_array_equal(encoded(found), encoded(fit.transform(train))[order])
+    for changed in (train.drop(columns="fold"), train.assign(fold=train["fold"] % 2)):
+        with pytest.raises(ValueError, match="Keep column 'fold' as it was"):
+            collect(fit.transform(layout(changed)))
+
+
+def test_a_joined_table_is_encoded_out_of_fold_whatever_order_dask_gives_it():
+    train = sales().assign(row=lambda frame: frame.index)
+    left, right = (dd.from_pandas(train[c], 4) for c in (["row", *FACTORS], ["row", "y"]))
+    fit = dp.TargetEncode().fit(joined := left.merge(right, on="row", broadcast=False), "y")
+    for table in (joined, joined[["y", *FACTORS, "row"]]):
+        found = fit.transform(table).compute()
+        expected = oracle(train.iloc[found["row"]], dealt(len(train)))[1]
+        np.testing.assert_allclose(encoded(found[FACTORS]), expected, atol=1e-12)
+
+
+def test_partitions_cut_by_size_are_encoded_out_of_fold():
+    train = sales()
+    table = dd.from_pandas(train, 6).repartition(partition_size="10kB")
+    recipe = dp.Recipe([dp.TargetEncode(), dp.PreProcess("range")])
+    assert_close(recipe.fit(table, "y").transform(table), recipe.fit_transform(train, "y"))
+
+
+def test_a_table_that_changes_at_every_read_is_refused():
+    table = cut(sales(), [300]).map_partitions(lambda part: part.sample(frac=1))
+    with pytest.raises(ValueError, match="does not give the rows that it gave in fit"):
+        dp.TargetEncode().fit_transform(table, "y").compute()
+
+
+def test_transform_is_lazy_and_reads_no_more_than_it_must():
+    train, same, new = Watched(sales()), Watched(sales()), Watched(sales(seed=1))
+    fit = dp.TargetEncode().fit(train.frame, "y")
+    results = [fit.transform(table.frame) for table in (train, same, new)]
+    assert (fit.n_scans_, train.scans, same.scans, new.scans) == (2, 2, 0, 0)
+    dask.compute(*results)
+    assert (train.scans, same.scans) == (3, 2)
+    assert ("shop", "town") in same.columns_read
+    assert sorted(number for number, _ in new._reads()) == [0, 0, 1, 2, 3]
+
+
+def test_files_are_fitted_in_one_scan_and_each_is_known_on_its_own(tmp_path):
+    train, folder = sales(), tmp_path / "train"
+    dp.write(cut(train, [200, 450]), folder)
+    fit = dp.Recipe([dp.PreProcess(["center", "scale"]), dp.TargetEncode()])
+    assert fit.fit(dp.read(folder), "y").n_scans_ == 1
+    theirs, expected = oracle(train, dealt(len(train)))
+    second = dp.read(sorted(folder.glob("*.parquet"))[1])
+    np.testing.assert_allclose(encoded(fit.transform(second)), expected[200:450], atol=1e-12)
+    (new := sales(40, 1)).to_parquet(folder / "z.parquet")
+    expected = np.r_[expected, theirs.transform(new[FACTORS])]
+    np.testing.assert_allclose(encoded(fit.transform(dp.read(folder))), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("name", ["train", "train.csv"])
+def test_the_command_line_encodes_the_same_files_out_of_fold(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    train = sales().replace({"town": {"": "Rye"}})
+    dp.write(cut(train, [200]), name)
+    (tmp_path / "r.yaml").write_text(recipe_yaml(dp.TargetEncode(smooth=2)))
+    assert read_recipe("r.yaml")[0].smooth == 2
+    for line in (f"fit {name} --recipe r.yaml --y y --save model", f"apply model {name} out"):
+        main(line.split(), standalone_mode=False)
+    expected = oracle(train, dealt(len(train)), 2)[1]
+    np.testing.assert_allclose(encoded(dp.read("out")), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("method", ["scale", "range"])
+@pytest.mark.parametrize("outcome", ["quantity", "two", "three", "gaps"])
+def test_later_steps_learn_from_the_values_out_of_fold(outcome, method):
+    train = sales(outcome=outcome.replace("gaps", "quantity"))
+    train["y"] = train["y"].mask((train.index % 9 == 0) & (outcome == "gaps"))
+    steps = [
+        dp.PoolRare("town"),
+        dp.TargetEncode(),
+        dp.PreProcess(["center", method][method == "range" :]),
+    ]
+    recipe, expected = dp.Recipe(steps).fit(uneven(train), "y"), train
+    for step in steps:
+        expected = step.fit_transform(expected, "y")
+    assert_close(recipe.transform(cut(train, [5])), expected)
+    assert_close(
+        recipe[1].transform(recipe[0].transform(train)),
+        steps[1].transform(steps[0].transform(train)),
+    )
+
+
+def test_scaling_the_encoded_columns_takes_no_scan_of_its_own():
+    recipe = dp.Recipe([dp.TargetEncode(), dp.PreProcess(["center", "scale"])])
+    train = sales(outcome="far")[[*FACTORS, "y"]]
+    assert recipe.explain(train, "y").n_scans == recipe.fit(train, "y").n_scans_ == 1
+    np.testing.assert_allclose(recipe.transform(train)[FACTORS].std(), 1, rtol=1e-9)
+
+
+def test_an_outcome_given_apart_and_numbers_as_levels():
+    train = sales()
+    codes = train[FACTORS].apply(lambda column: column.factorize()[0])
+    expected = oracle(train, dealt(len(train)))[1]
+    for table, columns in [(uneven(codes), FACTORS), (codes.to_numpy(float), [0, 1])]:
+        found = dp.TargetEncode(columns).fit_transform(table, train["y"].to_numpy())
+        np.testing.assert_allclose(collect(found), expected, atol=1e-12)
+
+
+def test_on_a_cluster(client):
+    train = sales(outcome="three")
+    recipe = dp.Recipe([dp.TargetEncode(), dp.PreProcess("range")])
+    expected = recipe.fit_transform(train, "y")
+    assert_close(recipe.fit_transform(uneven(train), "y"), expected)
+    assert_close(recipe.transform(cut(train, [50]).persist()), expected)
+
+
+@pytest.mark.parametrize(
+    ("options", "change", "message"),
+    [
+        ({"smooth": -1}, {}, "smooth"),
+        ({"folds": 1}, {}, "folds must be a whole number from 2"),
+        ({"folds": "fodl"}, {}, "Did you mean 'fold'"),
+        ({"folds": "y"}, {}, "the outcome cannot give the folds"),
+        ({"folds": "fold"}, {"fold": 1}, "every row in one fold"),
+        ({"folds": "fold"}, {"fold": np.nan}, "'fold' has gaps"),
+        ({"folds": "x"}, {}, "more than 100 folds"),
+        ({}, {"y": np.nan}, "has only gaps"),
+        ({}, {"y": np.inf}, "infinite"),
+        ({}, {"y": pd.Timestamp(0)}, "numbers or classes"),
+    ],
+)
+def test_mistakes_are_named(options, change, message):
+    with pytest.raises(ValueError, match=message):
+        dp.TargetEncode(**options).fit(sales().assign(**change), "y")
