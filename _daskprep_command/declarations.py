@@ -99,6 +99,7 @@ def split() -> None:
 @flags.method_flag
 @click.option("--recipe", metavar="RECIPE.yaml", help="Steps from a file, instead of --method.")
 @flags.outcome_flag
+@flags.id_flag
 @click.option("--save", metavar="MODEL", help="The model file to write.")
 @flags.overwrite_flag
 @click.option("--explain", is_flag=True, help="Show the planned scans, and fit nothing.")

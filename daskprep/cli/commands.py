@@ -32,6 +32,7 @@ from daskprep.recipe_file import read_recipe
 from daskprep.resampling.time_slices import split_at
 from daskprep.support.wording import counted, plain
 from daskprep.table import Kind, Label
+from daskprep.table.schema import as_labels
 
 # Enough of a table for PreProcess to check its methods and options against.
 _ANY_NUMBERS = pd.DataFrame({"any": [0.0], "other": [0.0]})
@@ -103,21 +104,32 @@ def fit(
     method: tuple[str, ...],
     recipe: str | None,
     y: str | None,
+    ids: tuple[str, ...],
     save: str | None,
     overwrite: bool,
     explain: bool,
     **params: Any,
 ) -> None:
     estimator = _estimator(method, recipe, params)
+    if ids and not isinstance(estimator, dp.Recipe):
+        estimator = dp.Recipe([estimator], **_common_options(params))
+    in_recipe = estimator.get_params(deep=False).get("ids")
+    all_ids = [*(() if in_recipe is None else as_labels(in_recipe)), *ids]
+
+    def ready_for(data: dd.DataFrame) -> Estimator:
+        return estimator.set_params(ids=[_column(data, x) for x in all_ids]) if ids else estimator
+
+    def plan(data: dd.DataFrame) -> object:
+        return ready_for(data).explain(data, _column(data, y))
+
     if explain:
-        data = dp.read(source, **flags.READING.given(params))
-        click.echo(printable(estimator.explain(data, _column(data, y))))
+        click.echo(printable(plan(read_like(source, ids=all_ids, **flags.READING.given(params)))))
         return
     if save is None:
         raise click.UsageError("Give --save MODEL, the file to write the model to.")
     _check_output_file(save, overwrite, source, *filter(None, [recipe]))
-    with _table(source, params, lambda data: estimator.explain(data, _column(data, y))) as data:
-        estimator.fit(data, _column(data, y)).save(save, overwrite=overwrite)
+    with _table(source, params, plan, ids=all_ids) as data:
+        ready_for(data).fit(data, _column(data, y)).save(save, overwrite=overwrite)
     click.echo(f"{summary(estimator)}\nSaved {plain(save)}.")
 
 
@@ -146,7 +158,7 @@ def _estimator(method: tuple[str, ...], recipe: str | None, params: dict[str, An
     if bool(method) == (recipe is not None):
         raise click.UsageError("Give either --method, as in --method center,scale, or --recipe.")
     options = flags.FILTERS.given(params) | flags.METHODS.given(params)
-    common = flags.DTYPE.given(params) | flags.PARALLEL.given(params)
+    common = _common_options(params)
     if recipe is not None:
         if options:
             name = next(iter(options))
@@ -160,17 +172,23 @@ def _estimator(method: tuple[str, ...], recipe: str | None, params: dict[str, An
     return estimator
 
 
+def _common_options(params: dict[str, Any]) -> dict[str, Any]:
+    return flags.DTYPE.given(params) | flags.PARALLEL.given(params)
+
+
 def _as_in_fit(estimator: Estimator) -> dict[str, Any]:
-    replay = estimator.replay_
+    """What the model knows of its columns, as ``read_like`` takes it."""
+    contract = estimator.replay_.contract
+    kinds = {**contract.kinds, **contract.level_kinds}
     return {
-        "kinds": {
-            c: k if k is Kind.FACTOR and c not in replay.contract.level_kinds else None
-            for c, k in replay.contract.kinds.items()
-        }
+        "spelling": contract.spelling,
+        "kinds": {label: None if kind is Kind.OTHER else kind for label, kind in kinds.items()},
+        "ids": contract.ids,
+        "outcome": contract.outcome,
     }
 
 
-def _column(data: dd.DataFrame, name: str | None) -> Label:
+def _column(data: dd.DataFrame, name: Label) -> Label:
     """A flag is always text, but a table written from an array has numbers for labels."""
     return next((label for label in data.columns if str(label) == name), name)
 

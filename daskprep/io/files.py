@@ -17,7 +17,6 @@ from fsspec.utils import infer_compression
 from daskprep.io.stores import (
     Details,
     check_status,
-    details_of,
     forget,
     has_password,
     is_object_store,
@@ -73,16 +72,6 @@ def locate(path: Path, storage_options: StorageOptions = None) -> tuple[Any, str
     # fsspec keeps a file system, and its listings, for the life of the process.
     forget(filesystem, resolved)
     return filesystem, resolved
-
-
-def read_bytes(path: Path, storage_options: StorageOptions = None) -> bytes | None:
-    """A file's content, or None if there is no such file."""
-    filesystem, source = locate(path, storage_options)
-    details = details_of(filesystem, source)
-    if details is None or details["type"] == "directory":
-        return None
-    with reaching(source):
-        return filesystem.cat_file(source)
 
 
 class _Reached(io.RawIOBase):

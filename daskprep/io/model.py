@@ -17,8 +17,10 @@ import numpy as np
 import pandas as pd
 
 from daskprep.io.atomic import write_bytes
+from daskprep.io.files import open_binary
 from daskprep.io.migrations import migrated
 from daskprep.io.paths import Path, StorageOptions, locate
+from daskprep.io.stores import details_of, raise_if_unreached, shown
 from daskprep.support.saveable import Saveable
 from daskprep.support.wording import plain
 from daskprep.table import Kind
@@ -193,18 +195,20 @@ def write_model(
 
 def read_model(path: Path, storage_options: StorageOptions) -> Any:
     filesystem, source = locate(path, storage_options)
-    if not filesystem.isfile(source):
-        raise FileNotFoundError(f"There is no model file at {plain(path)}.")
-    with filesystem.open(source) as file:
+    details = details_of(filesystem, source)
+    if details is None or details["type"] == "directory":
+        raise FileNotFoundError(f"There is no model file at {shown(path)}.")
+    with open_binary(filesystem, source) as file:
         try:
             with zipfile.ZipFile(file) as archive:
-                return _read_estimator(archive, filesystem.size(source))
+                return _read_estimator(archive, details["size"])
         except _Refusal as error:
-            raise ValueError(f"Cannot load {plain(path)}: {error}") from None
+            raise ValueError(f"Cannot load {shown(path)}: {error}") from None
         # Damage can surface as any exception, from zipfile, json, NumPy or a step's constructor.
         except Exception as error:
+            raise_if_unreached(error, source)
             raise ValueError(
-                f"Cannot load {plain(path)}: it is damaged, or is not a daskprep model "
+                f"Cannot load {shown(path)}: it is damaged, or is not a daskprep model "
                 f"({plain(error)[:200]}). Restore it from a copy, or fit and save again."
             ) from error
 

@@ -84,6 +84,13 @@ def _number_of(error: BaseException) -> int:
     return getattr(error, "errno", None) or errno.EIO
 
 
+def raise_if_unreached(error: BaseException, path: str) -> None:
+    """Before calling a file damaged: zipfile, for one, takes a failure to read for a bad file."""
+    for each in (error, error.__context__):
+        if isinstance(each, OSError) and each.filename == shown(path):
+            raise each from None
+
+
 def forget(filesystem: Any, path: str) -> None:
     """Drop the listings that would answer for a path. adlfs drops only the one that is named."""
     for each in (path, posixpath.dirname(path)):

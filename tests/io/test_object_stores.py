@@ -6,7 +6,6 @@ import uuid
 
 import dask
 import dask.dataframe as dd
-import fsspec
 import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
@@ -213,15 +212,19 @@ def test_an_object_that_is_listed_but_not_served_is_not_called_damaged(
         bucket.read(key)
 
 
-def test_a_model_that_another_process_has_just_saved_is_loaded(
-    bucket, server, monkeypatch, tmp_path
+def test_a_model_is_loaded_past_a_stale_listing_and_an_outage_is_not_damage(
+    bucket, server, tmp_path
 ):
-    monkeypatch.setitem(fsspec.config.conf, "s3", server.options)
+    url = f"s3://{bucket.name}/m.prep"
     bucket.put("other", b"")
-    fsspec.filesystem("s3").ls(bucket.name)
+    s3fs.S3FileSystem(**server.options).ls(bucket.name)
     dp.PreProcess("center").fit(OLD).save(tmp_path / "m.prep")
     bucket.put("m.prep", (tmp_path / "m.prep").read_bytes())
-    assert dp.load(f"s3://{bucket.name}/m.prep").mean_.tolist() == [OLD.x.mean()]
+    assert dp.load(url, storage_options=server.options).mean_.tolist() == [OLD.x.mean()]
+    for failing in ({"GET"}, {"GET", "HEAD"}):
+        server.fault = lambda call, failing=failing: 503 if call.method in failing else None
+        with pytest.raises(OSError, match=r"Service ?Unavailable"):
+            dp.load(url, storage_options=server.options)
 
 
 def test_old_parts_that_cannot_be_deleted_are_an_error_and_never_read_with_the_new(bucket, server):

@@ -22,6 +22,7 @@ from daskprep.io.csv.options import CsvOptions
 from daskprep.io.csv.spelling import Spelling
 from daskprep.io.csv.totals import Totals
 from daskprep.io.files import File, compression, open_binary
+from daskprep.io.stores import raise_if_unreached
 from daskprep.support.wording import counted, plain
 
 BLOCK_CHARS = 2**21
@@ -82,9 +83,7 @@ def _naming(file: File, encoding: str) -> Iterator[None]:
     except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
         if getattr(error, "errno", None) is not None:
             raise
-        # zipfile takes a failure to read for a bad file.
-        if isinstance(cause := error.__context__, OSError) and cause.filename:
-            raise cause from None
+        raise_if_unreached(error, file.path)
         raise ValueError(f"{file} is damaged or cut short ({plain(error)}). Restore it.") from None
 
 
