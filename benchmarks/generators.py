@@ -90,6 +90,16 @@ def mixed(rng: Generator, rows: int, width: int) -> Columns:
     return numbers | {"g0": _factor(rng, rows, 4), "g1": _factor(rng, rows, 12), "y": outcome}
 
 
+def orders(rng: Generator, rows: int, width: int) -> Columns:
+    """Skewed numbers, eight text columns of 3 to 300,000 levels, an id and a rare outcome."""
+    numbers = [np.exp(i % 4 + (0.5 + i % 3 / 2) * rng.standard_normal(rows)) for i in range(width)]
+    numbers = [x.round(2) if i % 2 else x for i, x in enumerate(numbers)]
+    text = [_factor(rng, rows, n, 1.0) for n in (3, 5, 12, 40, 200, 2000, 30_000, 300_000)]
+    outcome = rng.random(rows) < 0.02 * np.sqrt(numbers[0])
+    others = {"id": rng.integers(2**40) + np.arange(rows), "y": outcome.astype(np.int64)}
+    return _named(numbers) | _named(text, "g") | others
+
+
 def dates(rng: Generator, rows: int, width: int) -> Columns:
     seconds = rng.integers(10**9, 2 * 10**9, (width, rows))
     return _named(seconds.astype("datetime64[s]").astype("datetime64[us]"), "t")

@@ -21,7 +21,7 @@ from benchmarks.tables import GAPS, TALL, WIDE, Files, Table
 from benchmarks.timing import Contender, race
 
 # With this many contenders, one that has taken this long is not run again.
-BUDGET_SECONDS = 0.25
+BUDGET_SECONDS = 1.0
 
 INPUTS = {
     "2,000 rows": replace(TALL, rows=2000, n_files=1),
@@ -79,7 +79,7 @@ def time_interfaces(job: Job, names: list[str], client: Client, rounds: int) -> 
         peers = {peer.name: peer.contender(files, feature) for peer in job.peers}
         read = Contender(files.bare_read)
         race([read, *interfaces.values(), *peers.values()], rounds, BUDGET_SECONDS)
-    fastest: Peer = min(job.peers, key=lambda peer: peers[peer.name].best)
+    fastest: Peer = min(job.peers, key=lambda peer: peers[peer.name].median)
     theirs = peers[fastest.name]
 
     def cell(name: str) -> str:
@@ -87,10 +87,12 @@ def time_interfaces(job: Job, names: list[str], client: Client, rounds: int) -> 
             return ""
         if fault := fastest.disagreement(interfaces[name], theirs):
             return f"**failed**: {fault}"
-        return f"{seconds(interfaces[name].best)} ({ratio(theirs.best / interfaces[name].best)})"
+        return (
+            f"{seconds(interfaces[name].median)} ({ratio(theirs.median / interfaces[name].median)})"
+        )
 
-    start = [job.name, f"{job.table.rows:,}", seconds(read.best)]
-    return [*start, fastest.name, seconds(theirs.best), *map(cell, names)]
+    start = [job.name, f"{job.table.rows:,}", seconds(read.median)]
+    return [*start, fastest.name, seconds(theirs.median), *map(cell, names)]
 
 
 def every_feature() -> Iterator[Job]:
@@ -115,7 +117,7 @@ def start_up_seconds() -> float:
     command = [sys.executable, "-c", "import daskprep.cli.commands"]
     start_up = Contender(partial(subprocess.run, command, check=True))
     race([start_up])
-    return start_up.best
+    return start_up.median
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -144,8 +146,8 @@ def main(arguments: list[str] | None = None) -> int:
                 markdown.row(*cells)
                 n_failed += sum(cell.startswith("**failed") for cell in cells)
     print(
-        f"\nSeconds, and in brackets the peer's time over ours. {n_failed} failed. A command also "
-        f"takes {seconds(start_up_seconds())} s to start Python and import daskprep."
+        f"\nMedian seconds; in brackets, the peer's time over ours. {n_failed} failed. A command "
+        f"also takes {seconds(start_up_seconds())} s to start Python and import daskprep."
     )
     markdown.machine(*PEER_PACKAGES)
     return 1 if n_failed else 0

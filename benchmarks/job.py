@@ -16,7 +16,7 @@ from typing import Any
 from benchmarks import answers
 from benchmarks.features import Apply, Feature
 from benchmarks.tables import DATA, Files, Table
-from benchmarks.timing import Contender
+from benchmarks.timing import ROUNDS, Contender
 
 FEWER_ROWS = ", fewer rows"
 
@@ -57,6 +57,10 @@ class Job:
     columns: list[str] | None = None
     in_memory: bool = False
     """Timed from a pandas frame rather than from the files."""
+    most_reads: float | None = None
+    """A goal: our time over that of the bare read."""
+    headline: bool = False
+    """Whether ``python -m benchmarks.goals`` runs it, leaving out its slow peers."""
 
     def sized(self, options: argparse.Namespace) -> Job:
         table = self.table.scaled(options.scale)
@@ -65,10 +69,13 @@ class Job:
     def with_fewer_rows(self, rows: int) -> Job:
         return replace(self, name=self.name + FEWER_ROWS, table=replace(self.table, rows=rows))
 
+    def with_peers(self, slow: bool) -> Job:
+        return replace(self, peers=[p for p in self.peers if p.available and (slow or not p.slow)])
+
     def miniature(self) -> Job:
         """To run first, so that no timing includes an import or a library's first call."""
         table = replace(self.table.scaled(0), n_files=1, width=min(self.table.width, 20))
-        return replace(self, table=table, peers=[peer for peer in self.peers if not peer.slow])
+        return replace(self, table=table).with_peers(slow=False)
 
     @contextmanager
     def opened(self) -> Iterator[tuple[Files, Feature]]:
@@ -86,7 +93,7 @@ def job_options(description: str | None, scale: float) -> argparse.ArgumentParse
     add("patterns", nargs="*", help="run the jobs whose names match any of these expressions")
     add("--scale", type=float, default=scale, help="multiply the rows (default: %(default)s)")
     add("--shape", choices=["first", "second"], default="first", help="of the tables")
-    add("--rounds", type=int, default=3, help="keep the best of so many (default: %(default)s)")
+    add("--rounds", type=int, default=ROUNDS, help="turns that count (default: %(default)s)")
     return parser
 
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import platform
 import re
+import statistics
+from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
@@ -23,6 +25,12 @@ def row(*cells: object) -> None:
 
 def seconds(value: float) -> str:
     return f"{value:.0f}" if value >= 100 else f"{value:#.3g}"
+
+
+def spread(values: Sequence[float]) -> str:
+    """The median, and the range if there are several."""
+    middle = seconds(statistics.median(values))
+    return f"{middle} ({seconds(min(values))} to {seconds(max(values))})" if values[1:] else middle
 
 
 def ratio(value: float) -> str:

@@ -44,7 +44,7 @@ class Table:
     seed: int = 0
 
     def scaled(self, scale: float) -> Table:
-        return replace(self, rows=max(round(self.rows * scale), FEWEST_ROWS))
+        return replace(self, rows=max(round(self.rows * scale), min(self.rows, FEWEST_ROWS)))
 
     def second_shape(self) -> Table:
         """About as many cells, in fewer rows and files, from another seed."""
@@ -58,8 +58,9 @@ class Table:
         )
 
     def cached(self) -> Files:
-        """Written to ``benchmarks/data`` once for each version of the generators."""
-        recipe = repr(replace(self, generator=inspect.getsource(generators))).encode()
+        """Written to ``benchmarks/data`` once for each version of its generator's file."""
+        source = Path(inspect.getfile(self.generator)).read_text()
+        recipe = repr(replace(self, generator=source)).encode()
         name = f"{self.generator.__name__}-{self.rows}-{hashlib.sha256(recipe).hexdigest()[:10]}"
         folder = DATA / name
         if not folder.exists():
@@ -166,5 +167,6 @@ class Files:
 TALL = Table(generators.tall, 2_000_000, 50)
 GAPS = replace(TALL, gappy_columns=8)
 WIDE = Table(generators.tall, 80_000, 1000)
+ORDERS = Table(generators.orders, 4_000_000, 14, gappy_columns=6)
 FACTORS = Table(generators.factors, 4_000_000, 6)
 SMALL = Table(generators.dense, 2000, 20, n_files=1)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import gc
 import math
+import statistics
 import time
 import traceback
 from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import dask
@@ -18,9 +19,9 @@ import numpy as np
 from benchmarks.answers import condense
 from daskprep.engine.execute import active_client
 
-ROUNDS = 3
+ROUNDS = 5
 # A contender that has used this long is not run again, so a slow peer runs once.
-BUDGET_SECONDS = 10.0
+BUDGET_SECONDS = 30.0
 # A turn repeats a job of milliseconds until it has lasted this long.
 SHORTEST_TURN_SECONDS = 0.05
 
@@ -43,23 +44,38 @@ class Held(NamedTuple):
 class Contender:
     run: Callable[[], Any]
     scheduler: Callable[[], AbstractContextManager[Any]] = nullcontext
-    best: float = math.inf
+    turns: list[float] = field(default_factory=list)
+    """The seconds of each, starting with the one that warms up."""
     spent: float = 0.0
     answer: Any = None
     error: str | None = None
 
+    @property
+    def counted(self) -> list[float]:
+        """All turns but the first, unless there was no other."""
+        return self.turns[1:] or self.turns or [math.inf]
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.counted)
+
+    @property
+    def best(self) -> float:
+        return min(self.counted)
+
     def take_turn(self) -> None:
         gc.collect()
-        until = self.spent + SHORTEST_TURN_SECONDS
+        times: list[float] = []
         try:
             with self.scheduler():
-                while self.spent < until:
-                    self._time_once()
+                while sum(times) < SHORTEST_TURN_SECONDS:
+                    times.append(self._time_once())
+            self.turns.append(statistics.median(times))
         except Exception as error:  # one broken job must not cost the rest of a long run
             traceback.print_exc()
             self.error = type(error).__name__
 
-    def _time_once(self) -> None:
+    def _time_once(self) -> float:
         start = time.perf_counter()
         answer = _materialise(self.run())
         seconds = time.perf_counter() - start
@@ -69,7 +85,8 @@ class Contender:
             answer = answer.lazy
         if not self.spent:
             self.answer = condense(answer)
-        self.best, self.spent = min(self.best, seconds), self.spent + seconds
+        self.spent += seconds
+        return seconds
 
 
 def _materialise(answer: Any) -> Any:
@@ -96,7 +113,7 @@ def race(
 ) -> None:
     gc.collect()
     gc.freeze()  # so that collecting before each turn is quick
-    for _ in range(rounds):
+    for _ in range(1 + rounds):
         for contender in contenders:
             if contender.error is None and contender.spent < budget:
                 contender.take_turn()

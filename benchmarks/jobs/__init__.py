@@ -1,7 +1,8 @@
-"""Every job, with its peers and their goals."""
+"""Every job, with its peers and their goals. Each file here has a list ``JOBS``."""
 
-from benchmarks.jobs import association, covariates, diagnostics, formulas, main_job, methods
+from importlib import import_module
+from pkgutil import iter_modules
 
-JOBS = [*main_job.JOBS, *diagnostics.JOBS, *methods.JOBS, *formulas.JOBS, *covariates.JOBS]
-JOBS += association.JOBS
-PEER_PACKAGES = ("polars", "duckdb", "dask-ml", "formulaic")
+_FILES = sorted((file.name for file in iter_modules(__path__)), key=lambda n: n != "main_job")
+JOBS = [job for name in _FILES for job in import_module(f"{__name__}.{name}").JOBS]
+PEER_PACKAGES = ("polars", "polars-ds", "duckdb", "dask-ml", "formulaic")

@@ -21,11 +21,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import daskprep as dp
+from benchmarks import generators
 from benchmarks.answers import close, close_but_for_divisor, equal
 from benchmarks.features import MAIN_JOB, Apply, fresh_path, pre_process
 from benchmarks.job import FEWER_ROWS, Job, Peer
 from benchmarks.jobs.diagnostics import correlate, is_near_zero, near_zero_columns
-from benchmarks.tables import SMALL, TALL, Files
+from benchmarks.tables import SMALL, TALL, WIDE, Files, Table
 from benchmarks.timing import SelfTimed
 
 SHORT = replace(TALL, rows=500_000)
@@ -110,13 +111,21 @@ def same_scores(ours: Any, theirs: np.ndarray) -> None:
     close_but_for_divisor(np.abs(ours), np.abs(theirs))
 
 
+def _sklearn_rotation(values: np.ndarray, columns: Any) -> pd.DataFrame:
+    pipeline = make_pipeline(StandardScaler(copy=False), PCA(0.95, copy=False))
+    return pd.DataFrame(pipeline.fit(values)[-1].components_.T, columns)
+
+
 def pca_with_sklearn(files: Files) -> pd.DataFrame:
     frame = files.polars()
-    pipeline = make_pipeline(StandardScaler(copy=False), PCA(0.95, copy=False))
-    return pd.DataFrame(pipeline.fit(frame.to_numpy())[-1].components_.T, frame.columns)
+    return _sklearn_rotation(frame.to_numpy(), frame.columns)
 
 
-NUMPY = Peer("Polars + NumPy", with_numpy, same_rotation, goal=3)
+def few_rows_with_sklearn(files: Files) -> pd.DataFrame:
+    return _sklearn_rotation(files.in_memory.to_numpy(copy=True), files.in_memory.columns)
+
+
+NUMPY = Peer("Polars + NumPy", with_numpy, same_rotation, goal=4.5)
 DASK_ML = Peer("Dask + dask-ml", with_dask_ml, same_rotation, goal=50, slow=True)
 CARET = Peer(
     "R caret", with_caret, same_rotation, 200, slow=True, available=bool(shutil.which("Rscript"))
@@ -124,7 +133,16 @@ CARET = Peer(
 POLARS_MOMENTS = Peer("Polars", moments_with_polars, same_moments, goal=None)
 
 JOBS = [
-    Job("main job", TALL, MAIN_JOB, [NUMPY, DASK_ML]),
+    Job("main job", TALL, MAIN_JOB, [NUMPY, DASK_ML], headline=True),
+    Job("main job, wide", WIDE, MAIN_JOB, [replace(NUMPY, goal=2.5)], headline=True),
+    Job(
+        "main job, 400 small files",
+        replace(TALL, rows=200_000, n_files=400),
+        MAIN_JOB,
+        [replace(NUMPY, goal=None)],
+        most_reads=1.5,
+        headline=True,
+    ),
     Job("main job" + FEWER_ROWS, SHORT, MAIN_JOB, [CARET, replace(NUMPY, goal=None)]),
     Job(
         "apply and write",
@@ -143,6 +161,14 @@ JOBS = [
         TALL,
         pre_process("pca"),
         [Peer("scikit-learn", pca_with_sklearn, same_rotation)],
+    ),
+    Job(
+        "pca: fit, few rows",
+        Table(generators.dense, 80, 4000, n_files=1),
+        pre_process("pca"),
+        [Peer("scikit-learn", few_rows_with_sklearn, same_rotation, goal=1)],
+        in_memory=True,
+        headline=True,
     ),
     Job(
         "center, scale, pca, in pandas",
