@@ -29,10 +29,13 @@ from daskprep.table.columns import column_of
 from daskprep.table.containers import Container, as_series, check_unique, open_container
 
 
-def open_source(data: Data, y: Any = None, *, series: bool = False, look: bool = True) -> Source:
+def open_source(
+    data: Data, y: Any = None, *, series: bool = False, needed: Labels | None = None
+) -> Source:
     """``y`` becomes ``schema.outcome``. ``series`` lets a Series stand for a one-column frame.
 
-    Without ``look`` nothing is read, so a Dask column of objects may pass for text.
+    ``needed`` are the columns of a fit that is to be applied. That fit knows their kinds, so
+    nothing is read to find out what a Dask column of objects holds.
     """
     if isinstance(data, str | os.PathLike):
         raise ValueError(f"Expected a table, not a path. Read it with daskprep.read({data!r}).")
@@ -50,7 +53,7 @@ def open_source(data: Data, y: Any = None, *, series: bool = False, look: bool =
         table, labels = data, tuple(data.columns.tolist())
         check_unique(labels)
     else:
-        table = open_container(data)
+        table = open_container(data, needed or ())
         labels = table.block.labels
 
     hidden: Labels = ()
@@ -72,7 +75,7 @@ def open_source(data: Data, y: Any = None, *, series: bool = False, look: bool =
     elif is_beside:
         source = DaskWithOutcome(table, y, row_chunks)
     else:
-        source = DaskSource(table, y, row_chunks, look)
+        source = DaskSource(table, y, row_chunks, look=needed is None)
     if hidden:
         source.schema = replace(source.schema, hidden=hidden)
     return source

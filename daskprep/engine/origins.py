@@ -16,11 +16,10 @@ import pandas as pd
 
 from daskprep.engine.execute import Executor, for_each_partition
 from daskprep.table import BlockReader, Kind, Label, Schema, from_frame
-from daskprep.table.casts import true_kind
+from daskprep.table.casts import CAST_KINDS, true_kind
 from daskprep.table.columns import kind_of
 
 OBJECTS = np.dtype(object)
-_KNOWN = (Kind.NUMBER, Kind.BOOLEAN, Kind.DATE, Kind.FACTOR)
 
 
 class Remembers:
@@ -55,7 +54,7 @@ def casts_of(frame: dd.DataFrame, meta: pd.DataFrame, look: bool) -> dict[Label,
     for key, names in unread.items():
         kinds = _look(dd.DataFrame(origins[key]), set(names.values()))
         found |= {label: kinds.get(name) for label, name in names.items()}
-    return {c: kind for c, kind in found.items() if kind is not None and kind is not Kind.FACTOR}
+    return {c: kind for c, kind in found.items() if kind in CAST_KINDS}
 
 
 def _origin(expression: Any, label: Label) -> tuple[Any, Label]:
@@ -98,7 +97,7 @@ def _look(frame: dd.DataFrame, labels: set[Label]) -> dict[Label, Kind]:
 
 def _kinds(partition: pd.DataFrame, number: int) -> dict[Label, Kind]:
     block = from_frame(partition)
-    return {c: kind for c in block.labels if (kind := true_kind(block[c])) in _KNOWN}
+    return {c: kind for c in block.labels if (kind := true_kind(block[c]))}
 
 
 def spelling_of(frame: dd.DataFrame) -> Mapping[str, Any] | None:

@@ -128,7 +128,7 @@ class Estimator(Step, Saveable, TransformerMixin, BaseEstimator, auto_wrap_outpu
 
     def transform(self, X: Data) -> Data:
         """Apply the fit. Returns the kind it was given; for Dask, lazily."""
-        return self._transform(open_source(X, look=False))
+        return self._transform(open_source(X, needed=self._fitted().needed))
 
     def fit_transform(self, X: Data, y: Any = None) -> Data:
         source = self._open(X, y)
@@ -153,7 +153,7 @@ class Estimator(Step, Saveable, TransformerMixin, BaseEstimator, auto_wrap_outpu
 
     def inverse_transform(self, X: Data) -> Data:
         """Undo the transform. Dropped columns stay dropped, and filled gaps stay filled."""
-        source = open_source(X, look=False)
+        source = open_source(X, needed=())
         return self._map(source, self._fitted().backward(source.schema))
 
     def explain(self, X: Data, y: Any = None) -> Plan:

@@ -157,10 +157,7 @@ class DateParts(Estimator):
         parts = as_labels(self.parts)
         for part in parts or [self.parts]:
             check_choice("parts", part, PARTS)
-        columns = schema.of_kind(Kind.DATE) if self.columns is None else as_labels(self.columns)
-        # pandas holds plain dates as objects, and only the values can tell them from text.
-        objects = [c for c in schema.predictors if c in columns and schema.empty.dtype(c) == "O"]
-        schema.select([c for c in columns if c not in objects], Kind.DATE, user=self.title)
+        columns = schema.select(self.columns, Kind.DATE, user=self.title)
         tz = None if self.tz is None else _zone_name(self.tz)
         return SplitDates({c: _zone(schema, c, tz) for c in columns}, tuple(map(str, parts)))
 

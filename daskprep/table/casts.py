@@ -29,6 +29,7 @@ from daskprep.table.text import NULLABLE_TEXT, as_text, label_of, level_codes
 
 # Past this a float has lost digits.
 LARGEST_EXACT = 2**53
+CAST_KINDS = (Kind.NUMBER, Kind.BOOLEAN, Kind.DATE)
 _TRUTHS = {"true": 1.0, "false": 0.0}
 # ISO 8601, but not a bare year or run of digits, which could as well be a number.
 _DAY = r"^\d{4}-\d\d-\d\d($|[T ])"
@@ -54,7 +55,7 @@ def casts_for(block: Block) -> dict[Label, Kind]:
     return {
         label: kind
         for label, kind in found.items()
-        if kind in _CASTS and _is_untyped(block.dtype(label))
+        if kind in CAST_KINDS and _is_untyped(block.dtype(label))
     }
 
 

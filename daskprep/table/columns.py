@@ -70,6 +70,8 @@ def kind_of_values(column: Column) -> Kind | None:
     content = pd.api.types.infer_dtype(values)
     if content in ("mixed", "mixed-integer"):
         types = set(map(type, values))
+        if not all(issubclass(t, Hashable) for t in types):
+            return Kind.OTHER
         is_number = bool not in types and all(issubclass(t, Real | Decimal) for t in types)
         return Kind.NUMBER if is_number else Kind.FACTOR
     return _CONTENTS.get(content, Kind.FACTOR)

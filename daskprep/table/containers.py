@@ -14,7 +14,15 @@ from sklearn.utils import check_array
 
 from daskprep.support.wording import quoted
 from daskprep.table.block import Block
-from daskprep.table.columns import Column, Label, column_of, is_missing, is_text, kind_of_values
+from daskprep.table.columns import (
+    Column,
+    Label,
+    Labels,
+    column_of,
+    is_missing,
+    is_text,
+    kind_of_values,
+)
 from daskprep.table.frames import from_frame, rebuilt, to_frame
 
 OUTPUTS = ("default", "pandas", "polars")
@@ -47,14 +55,15 @@ class Container(ABC):
         return to_frame(block, self.block)
 
 
-def open_container(table: Any) -> Container:
+def open_container(table: Any, needed: Labels = ()) -> Container:
+    """``needed`` are the keys that every record must have."""
     if isinstance(table, pd.DataFrame):
         return _Pandas(table)
     # One kind of sparse matrix is a dict.
     if isinstance(table, Mapping) and not hasattr(table, "shape"):
-        return _Record(table)
+        return _Record([table], needed)
     if isinstance(table, list | tuple) and all(isinstance(row, Mapping) for row in table):
-        return _Records(table)
+        return _Records(table, needed)
     whole = pa.table(table) if isinstance(table, pa.RecordBatch) else table
     if isinstance(frame := nw.from_native(whole, pass_through=True), nw.DataFrame):
         return _Columnar(table, frame)
@@ -197,11 +206,14 @@ def _to_arrow(block: Block) -> pa.Table:
 
 
 class _Records(Container):
-    """A list of dicts, as parsed from JSON. A key that a record lacks is a gap."""
+    """A list of dicts, as parsed from JSON. Other keys than those needed may come and go."""
 
-    def __init__(self, table: Sequence[Mapping[Label, Any]]) -> None:
+    def __init__(self, table: Sequence[Mapping[Label, Any]], needed: Labels) -> None:
         super().__init__(table)
-        labels = dict.fromkeys(label for record in table for label in record)
+        labels = dict.fromkeys(label for record in table or [needed] for label in record)
+        for i, record in enumerate(table if len(table) > 1 else ()):
+            if absent := [label for label in needed if label not in record]:
+                raise ValueError(f"Record {i} lacks {quoted(absent)}. For a gap, give None.")
         columns = {label: _from_values([record.get(label) for record in table]) for label in labels}
         self.block = Block(columns, len(table))
 
@@ -222,9 +234,6 @@ class _Records(Container):
 
 
 class _Record(_Records):
-    def __init__(self, table: Mapping[Label, Any]) -> None:
-        super().__init__([table])
-
     def like(self, block: Block) -> dict[Label, Any]:
         return super().like(block)[0]
 

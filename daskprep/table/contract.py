@@ -76,6 +76,8 @@ class Contract(Saveable):
             # Some rows of a column of mixed objects may happen to be all numbers.
             if column.dtype == object and label not in levels():
                 return column
+            if holds is Kind.OTHER:
+                raise Mismatch(f"{column.dtype} values")
             return as_levels(column, holds, levels().get(label, ()))
         except Mismatch as found:
             if kind in _WAYS_OUT:

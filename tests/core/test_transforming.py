@@ -13,6 +13,7 @@ from sklearn.base import clone
 
 import daskprep as dp
 from tests.helpers import assert_close, assert_same_bits, uneven
+from tests.tables import noise
 
 N_ROWS = 70_000
 ESTIMATORS = {
@@ -137,3 +138,14 @@ def test_a_dask_array_of_objects_is_scaled_like_a_numpy_one():
     array = np.array([[1, 4.0], [2, 6.0], [3, 8.0]], dtype=object)
     scaled = dp.PreProcess().fit_transform(da.from_array(array, chunks=2))
     np.testing.assert_allclose(scaled.compute(), [[-1, -1], [0, 0], [1, 1]])
+
+
+@pytest.mark.parametrize("read", [dd.read_parquet, dp.read])
+def test_a_result_that_lost_columns_still_lines_up_with_its_input(read, tmp_path):
+    frame = noise(40, 2).assign(g=list("ab" * 20), y=1.0)
+    dd.from_pandas(frame, 4).to_parquet(tmp_path, write_index=False)
+    data = read(tmp_path)
+    result = dp.DummyVars().fit(data, "y").transform(data)
+    assert (result.x0 - data.x0).abs().max().compute() == 0
+    assert result["g.a"].groupby(data.g).mean().compute().to_dict() == {"a": 1, "b": 0}
+    assert result.assign(y=data.x1).partitions[-1].eval("y - x1").abs().max().compute() == 0

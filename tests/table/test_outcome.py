@@ -3,6 +3,9 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
 
 import daskprep as dp
 from tests.helpers import Watched, assert_close, collect, cut, every_layout
@@ -157,3 +160,30 @@ def test_x_and_y_of_one_frame_stay_paired_whatever_order_its_rows_come_in(reorde
     assert_close(
         fit.transform(predictors), dp.ClassDist().fit_transform(predictors, frame["class"])
     )
+
+
+def test_cross_validation_cannot_see_an_outcome_given_as_values():
+    frame = noise(300, 3).assign(y=np.random.default_rng(5).integers(0, 2, 300))
+    for step in (dp.PreProcess(), dp.Recipe([dp.FlagMissing(), dp.DummyVars()])):
+        for y in (frame.y, frame.y.to_numpy(), frame.y > 0, frame[["y"]].squeeze().tolist()):
+            model = make_pipeline(step, LogisticRegression())
+            assert cross_val_score(model, frame, y, cv=3, scoring="roc_auc").mean() < 0.6
+
+
+@every_layout
+def test_only_an_outcome_given_by_name_passes_through(layout):
+    data = layout(noise(20, 3))
+    assert "x1" in dp.PreProcess().fit_transform(data, "x1")
+    for y in (data.x1, np.exp(data.x1), data[["x1", "x2"]]):
+        fit = dp.PreProcess().fit(data, y)
+        assert "x1" not in [*fit.transform(data), *fit.mean_.index, *fit.get_feature_names_out()]
+
+
+def test_in_memory_a_column_equal_to_y_is_the_outcome():
+    frame = noise(50, 3)
+    assert list(dp.PreProcess("pca").fit(frame, frame.x1.to_numpy()).rotation_.index) == [
+        "x0",
+        "x2",
+    ]
+    assert dp.PreProcess().fit_transform(frame.to_numpy(), frame.x1.to_numpy()).shape == (50, 2)
+    assert "class" not in dp.FillLevels().fit_transform(FRAME.join(CLASSES), CLASSES.tolist())

@@ -1,0 +1,233 @@
+"""What a column is gets decided once, and new data is brought to that or refused by name."""
+
+import datetime
+from decimal import Decimal
+
+import dask
+import dask.array as da
+import dask.dataframe as dd
+import duckdb
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import daskprep as dp
+from tests.containers import CONTAINERS, cells
+from tests.helpers import Watched, collect, cut
+
+every_container = pytest.mark.parametrize("container", CONTAINERS.values(), ids=CONTAINERS)
+AB = {"a": [1, 2, 3], "b": [100, 200, 300]}
+
+
+def objects(*values):
+    return pd.DataFrame({"c": pd.Series(values, dtype=object)})
+
+
+@pytest.mark.parametrize("make", [pl.DataFrame, pa.table, pa.record_batch])
+def test_polars_and_arrow_are_matched_by_name_and_come_back_as_they_went_in(make, tmp_path):
+    table = make({**AB, "y": [5, None, 7]})
+    result = dp.PreProcess().fit(table, "y").transform(make({"b": AB["b"], "a": AB["a"]}))
+    assert type(result) is type(table)
+    assert cells(result) == {"a": [-1, 0, 1], "b": [-1, 0, 1]}
+    assert (
+        dp.PreProcess().fit_transform(table, "y").schema
+        == make({"a": [1.0], "b": [1.0], "y": [5]}).schema
+    )
+    assert cells(dp.PreProcess().fit_transform(table, table["y"])).keys() == {"a", "b"}
+    dp.write(table, tmp_path / "out")
+    assert cells(dp.read(tmp_path / "out")) == {**AB, "y": [5, None, 7]}
+    train, test = dp.create_folds(table, k=3)[0]
+    assert (type(train), len(train) + len(test)) == (type(table), 3)
+
+
+@pytest.mark.parametrize("lazy", [lambda: pl.LazyFrame(AB), lambda: duckdb.sql("select 1 a")])
+def test_a_lazy_query_is_refused(lazy, tmp_path):
+    for use in (dp.PreProcess().fit, dp.near_zero_var, lambda t: dp.write(t, tmp_path / "t")):
+        with pytest.raises(ValueError, match="collect it"):
+            use(lazy())
+
+
+def from_parquet(frame, tmp_path, **options):
+    frame.to_parquet(tmp_path / "t.parquet")
+    return dd.read_parquet(tmp_path / "t.parquet", **options)
+
+
+WAYS = {
+    "pandas": lambda frame, _: frame,
+    "from_pandas": lambda frame, _: dd.from_pandas(frame, 2),
+    "derived": lambda frame, _: (
+        dd.from_pandas(frame.add_prefix("_").assign(k=1), 2)
+        .rename(columns={"_c": "c"})
+        .query("k > 0")
+        .drop(columns="k")
+    ),
+    "split": lambda frame, _: dp.down_sample(dd.from_pandas(frame.assign(k=1), 2), "k").drop(
+        columns="k"
+    ),
+    "from_map": lambda frame, _: Watched(frame, 2).frame,
+    "as objects": lambda frame, _: cut(frame, [1]),
+    "read_parquet": from_parquet,
+    "arrow reader": lambda frame, path: from_parquet(frame, path, filesystem="arrow"),
+    "polars": lambda frame, _: CONTAINERS["polars"](frame),
+}
+
+
+@pytest.mark.parametrize("way", WAYS.values(), ids=WAYS)
+def test_whatever_becomes_of_objects_they_are_what_they_hold(way, tmp_path):
+    for kind in (Decimal, float):
+        numbers = way(objects(None, kind(1), kind(2), kind(3)), tmp_path)
+        assert cells(dp.PreProcess().fit_transform(numbers)) == {"c": [None, -1, 0, 1]}
+    assert list(dp.lm("c ~ I(c * 2)", numbers).coef_.index) == ["(Intercept)", "I(c * 2)"]
+    paid = way(objects(True, None, False), tmp_path)
+    assert cells(dp.DummyVars().fit_transform(paid))["cTRUE"] == [1, None, 0]
+    days = way(objects(datetime.date(2024, 3, 1), None), tmp_path)
+    month = dp.DateParts(dp.select.dates(), parts="month")
+    assert cells(month.fit_transform(days)) == {"c_month": [3, None]}
+
+
+def test_text_that_the_user_asked_for_stays_text():
+    lazy = dd.from_pandas(objects(1, 2, 1), 1).astype({"c": "str"})
+    assert list(dp.DummyVars().fit(lazy).get_feature_names_out()) == ["c.1", "c.2"]
+
+
+def test_whole_numbers_too_long_for_a_float_are_codes():
+    assert len(dp.DummyVars().fit(objects(2**60, 2**60 + 1)).levels_["c"]) == 2
+
+
+def test_objects_that_change_kind_after_the_first_partition_are_refused():
+    with pytest.raises(ValueError, match="'c' starts out numeric"):
+        dp.PreProcess().fit(cut(objects(1, 2, "n/a"), [2]))
+
+
+def test_a_decimal_outcome_is_split_like_its_floats():
+    frame = pd.DataFrame({"y": [Decimal(i) / 4 for i in range(40)]})
+    expected = dp.create_data_partition(frame.astype(float), "y")[0].index
+    for data in (frame, dd.from_pandas(frame, 3)):
+        assert collect(dp.create_data_partition(data, "y")[0]).index.equals(expected)
+
+
+@every_container
+def test_numbers_are_matched_to_the_one_level_that_they_can_mean(container):
+    def pooled(levels, new):
+        fit = dp.PoolRare().fit(pd.DataFrame({"c": levels}))
+        return cells(fit.transform(container(pd.DataFrame({"c": new}))))["c"]
+
+    assert pooled(["001", "002"], [1, 2, 3]) == ["001", "002", "other"]
+    assert pooled(pd.Categorical(["1.10", "2"]), [1.1, np.nan, 2]) == ["1.10", None, "2"]
+    assert pooled(pd.Categorical([1, 2]), ["1.0", "2"]) == ["1", "2"]
+    for levels in (["01", "1"], ["Ely", "York"]):
+        with pytest.raises(ValueError, match=r"'c' held text in fit.*dtype=\{'c': 'str'"):
+            pooled(levels, [1, 1])
+
+
+@pytest.mark.parametrize("levels", [["10", "20"], ["low", "high"]])
+def test_an_array_of_text_is_levels(levels):
+    frame = pd.DataFrame({"c": [levels[0], None, levels[0], levels[1]]}).fillna(np.nan)
+    pipeline = make_pipeline(SimpleImputer(strategy="most_frequent"), dp.DummyVars())
+    assert sorted(pipeline.fit_transform(frame).sum(axis=0)) == [1, 3]
+    array = np.array([[levels[0], 1.5], [levels[1], 2.5]], dtype=object)
+    for data in (array, array.tolist(), da.from_array(array, chunks=1)):
+        result = collect(dp.DummyVars(full_rank=True).fit_transform(data))
+        assert (result.dtype, result[:, 1].tolist()) == (float, [1.5, 2.5])
+
+
+def test_a_column_transformer_on_numbered_columns_works_as_with_a_standard_scaler():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(9, 3)))
+    ours, theirs = (
+        make_column_transformer((step, [2, 0])).set_output(transform="pandas").fit(frame)
+        for step in (dp.PreProcess("center"), StandardScaler(with_std=False))
+    )
+    np.testing.assert_allclose(ours.transform(frame), theirs.transform(frame))
+    assert list(ours.get_feature_names_out()) == ["preprocess__x2", "preprocess__x0"]
+    assert list(ours.transform(frame)) == list(ours.get_feature_names_out())
+
+
+@pytest.mark.parametrize(("output", "kind"), [("pandas", pd.DataFrame), ("polars", pl.DataFrame)])
+def test_the_choice_of_output_is_saved(output, kind, tmp_path):
+    array = pd.DataFrame(AB).to_numpy()
+    dp.PreProcess().set_output(transform=output).fit(array).save(tmp_path / "model")
+    result = dp.load(tmp_path / "model").transform(array)
+    assert (type(result), cells(result)) == (kind, {"x0": [-1, 0, 1], "x1": [-1, 0, 1]})
+
+
+# Type drift. Each family spells the same four values, one of them a gap, in many dtypes.
+
+DAYS = pd.to_datetime(["2024-03-01", "2024-05-02", None, "2024-03-01"])
+
+
+def spellings(values, *dtypes):
+    series = pd.Series(values)
+    return [series.astype(dtype) for dtype in dtypes]
+
+
+def families(rng):
+    a, b = sorted(rng.choice(np.arange(2, 99), 2, replace=False).tolist())
+    numbers, truths = [a, b, None, a], [True, False, None, True]
+    return {
+        "number": [
+            *spellings(numbers, "f8", "f4", "Int64", "UInt8", "Float64", "double[pyarrow]"),
+            *spellings(pd.array(numbers), "category", "int32[pyarrow]", "str"),
+            pd.Series(numbers, dtype=object),
+            pd.Series([v and Decimal(v) for v in numbers]),
+            pd.Series([v and f"{v:03}" for v in numbers]),
+            pd.Series([v and f"{v:.2f}" for v in numbers], dtype="category"),
+        ],
+        "truth": [
+            *spellings(pd.array(truths), "boolean", object, "bool[pyarrow]", "category", "str"),
+            pd.Series([1, 0, None, 1]),
+            pd.Series(["true", "false", None, "true"]),
+        ],
+        "day": [
+            *spellings(DAYS, "M8[s]", "M8[ns]", "timestamp[ms][pyarrow]", "category"),
+            pd.Series([day.date() if day is not pd.NaT else None for day in DAYS]),
+            pd.Series(DAYS.strftime("%Y-%m-%d")),
+        ],
+        "word": spellings(["Ely", "York", None, "Ely"], "str", "string", object, "category"),
+        "span": [pd.Series(DAYS - DAYS[0])],
+    }
+
+
+def recipes():
+    """Each of these would hide a drift: by pooling, by zeros, or by passing the column over."""
+    return [
+        dp.Recipe(
+            [dp.DateParts(dp.select.dates()), dp.PreProcess({"scale": dp.select.numeric()}), tidy]
+        )
+        for tidy in (dp.PoolRare(), dp.DummyVars(unseen="zero"), dp.FillLevels())
+    ]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_any_drift_of_dtype_gives_the_right_answer_or_a_refusal(seed):
+    """Between them the seeds cover every pair of dtypes in each container once."""
+    rng = np.random.default_rng(seed)
+    columns = [(name, s.to_frame("c")) for name, group in families(rng).items() for s in group]
+    containers, n_right = list(CONTAINERS.values()), 0
+    for i, (family, old) in enumerate(columns[:-1]):
+        fit = recipes()[(i + seed) % 3].fit(old)
+        expected = cells(fit.transform(old))
+        for j, (its_family, new) in enumerate(columns):
+            try:
+                with dask.config.set(scheduler="sync"):
+                    found = cells(fit.transform(containers[(i + j + seed) % 6](new)))
+            except ValueError as error:
+                assert "'c'" in str(error)
+                continue
+            if its_family == family and found == expected:
+                n_right += 1
+                continue
+            # What is left must be other values, honestly read: text as text, and True as 1.
+            is_text = pd.api.types.is_string_dtype
+            if its_family == "truth" and family == "number":
+                honest = pd.Series([1, 0, None, 1])
+            else:
+                assert is_text(old.c.dropna()) and is_text(new.c.dropna()), (old.c, new.c, found)
+                honest = new.c.astype("str")
+            assert found == cells(fit.transform(honest.to_frame("c"))), (old.c, new.c, found)
+    assert n_right > 150
