@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from daskprep.core.planner import Planner, Request, Scan, Scans
+from daskprep.core.planner import Offer, Planner, Request, Scan, Scans
 from daskprep.core.step import Lesson, Step
 from daskprep.stats.base import Statistic
 from daskprep.support.wording import counted
@@ -56,7 +56,10 @@ class _Rehearsal(Planner):
     def work_out(self, offer: Any, lessons: Any, results: list[Any]) -> Any:
         return True
 
-    def derive(self, want: Statistic[Any], request: Request) -> Any:
+    def derive(self, want: Statistic[Any], request: Request | Offer) -> Any:
+        return True
+
+    def assemble(self, want: Statistic[Any], parts: Any, results: list[Any]) -> Any:
         return True
 
 

@@ -10,9 +10,9 @@ drives it may serve several planners from one read, or answer from states that i
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property, partial
 from itertools import compress
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
@@ -73,6 +73,31 @@ class Request:
             self.result = found
 
 
+@dataclass
+class Offer:
+    """Stands among the requests for a result that a step works out, should it be wanted."""
+
+    statistic: Statistic[Any]
+    depth: int
+    work_out: Callable[[], Any]
+
+    is_done = True
+
+    @cached_property
+    def result(self) -> Any:
+        return self.work_out()
+
+
+def _split(want: Statistic[Any], offered: Iterable[Statistic[Any]]) -> list[Statistic[Any]]:
+    """The statistic for those of its columns that are on offer, and for the rest; if both exist."""
+    for offer in offered if want.separable else ():
+        given = set(offer.columns)
+        inside = want.on(tuple(c for c in want.columns if c in given))
+        if 0 < len(inside.columns) < len(want.columns) and offer.covers(inside):
+            return [inside, want.on(tuple(c for c in want.columns if c not in given))]
+    return []
+
+
 def _before(effects: Sequence[Any], want: Statistic[Any]) -> Statistic[Any] | None:
     """The statistic from which the wanted one follows after these transforms or outlines."""
     reads, filled = want.reads, set[Label]()
@@ -91,6 +116,7 @@ class Planner:
         self.history: list[Any] = []
         """The transforms learned so far."""
         self.requests: list[Request] = []
+        self._offers: list[Offer] = []
         self._examined: set[Label] = set()
 
     def fit(self, steps: Sequence[Step]) -> Scans[list[Learned]]:
@@ -120,12 +146,19 @@ class Planner:
         results = [self.answer(want) for want in wants]
         while missing := [i for i, result in enumerate(results) if result is UNKNOWN]:
             for want in [*(wants[i] for i in missing), *early]:
-                if not self._is_requested(want):
-                    self.requests.append(Request(want, len(self.history), want))
+                self._request(want)
             yield from self.scan([request for request in self.requests if not request.is_done])
             for i in missing:
                 results[i] = self.answer(wants[i])
         return results
+
+    def _request(self, want: Statistic[Any]) -> None:
+        if self._is_requested(want):
+            return
+        for part in (parts := self._parts(want)):
+            self._request(part)
+        if not parts:
+            self.requests.append(Request(want, len(self.history), want))
 
     def _follow(self, lessons: Sequence[Transform | Step], later: Sequence[Step]) -> Scans[None]:
         """Apply each transform and fit each step, in order."""
@@ -152,10 +185,10 @@ class Planner:
         offers, lessons = step.offers(self.schema), as_list(self.learn(step, results))
         yield from self._follow(lessons, later)
         for statistic, work_out in offers.items():
-            if (result := self.work_out(work_out, lessons, results)) is not UNKNOWN:
-                self.requests.append(Request(statistic, len(self.history), statistic, result))
+            later_on = partial(self.work_out, work_out, lessons, results)
+            self._offers.append(Offer(statistic, len(self.history), later_on))
 
-    # A rehearsal replaces these four.
+    # A rehearsal replaces these five.
 
     def scan(self, requests: list[Request]) -> Scans[None]:
         transforms = tuple(transform.for_fitted_table() for transform in self.history)
@@ -169,22 +202,39 @@ class Planner:
     def work_out(self, offer: Any, lessons: Sequence[Transform | Step], results: list[Any]) -> Any:
         return offer(lessons, *results)
 
-    def derive(self, want: Statistic[Any], request: Request) -> Any:
+    def derive(self, want: Statistic[Any], request: Request | Offer) -> Any:
         since = self.history[request.depth :]
         maps = [t for t in since if any(map(t.change_of, t.written.intersection(want.reads)))]
         return want.derive(request.statistic, request.result, maps)
 
-    def _covering(self, want: Statistic[Any]) -> Iterator[tuple[Statistic[Any], Request]]:
+    def assemble(
+        self, want: Statistic[Any], parts: list[Statistic[Any]], results: list[Any]
+    ) -> Any:
+        return want.derive(want.on(parts[0].columns + parts[1].columns), want.join(results), [])
+
+    def _parts(self, want: Statistic[Any]) -> list[Statistic[Any]]:
+        return _split(want, (offer.statistic for offer in self._offers))
+
+    def _covering(self, want: Statistic[Any]) -> Iterator[tuple[Statistic[Any], Request | Offer]]:
         """Each request that may answer it, after the form that it takes at that depth."""
         at_depth = cache(lambda depth: _before(self.history[depth:], want))
-        for request in reversed(self.requests):
+        known: list[Request | Offer] = [*self._offers, *self.requests]
+        for request in reversed(known):
             if (earlier := at_depth(request.depth)) and request.statistic.covers(earlier):
                 yield earlier, request
 
     def answer(self, want: Statistic[Any]) -> Any:
         """The result if it takes no further scan, else ``UNKNOWN``."""
-        results = (self.derive(form, r) for form, r in self._covering(want) if r.is_done)
-        return next((result for result in results if result is not UNKNOWN), UNKNOWN)
+        for form, request in self._covering(want):
+            if (
+                request.result is not UNKNOWN
+                and (found := self.derive(form, request)) is not UNKNOWN
+            ):
+                return found
+        results = [self.answer(part) for part in self._parts(want)]
+        if not results or any(result is UNKNOWN for result in results):
+            return UNKNOWN
+        return self.assemble(want, self._parts(want), results)
 
     def _is_requested(self, want: Statistic[Any]) -> bool:
         is_under_way = any(not request.is_done for _, request in self._covering(want))
@@ -193,15 +243,20 @@ class Planner:
     def _foresee(self, step: Step, later: Sequence[Step]) -> Iterator[Statistic[Any]]:
         """What later steps will want that can be gathered from the columns as they are now."""
         queue, outlines = list(later), [step.outline(self.schema)]
-        schema = outlines[0].sketch(self.schema)
+        schema, offered = outlines[0].sketch(self.schema), list(step.offers(self.schema))
         while queue:
             step = queue.pop(0)
             if (parts := step.expand(schema)) is not None:
                 queue[:0] = parts
                 continue
-            for want in step.needs(schema):
-                exists = all(label in self.schema for label in want.reads)
+            for whole in step.needs(schema):
+                split = _split(whole, offered)
+                want = whole.on(self.schema.surviving(split[1].columns)) if split else whole
+                exists = (want.columns or not split) and all(
+                    label in self.schema for label in want.reads
+                )
                 if exists and (earlier := _before(outlines, want)):
                     yield earlier
+            offered += step.offers(schema)
             outlines.append(step.outline(schema))
             schema = outlines[-1].sketch(schema)

@@ -51,8 +51,8 @@ class Job:
 
     @property
     def positional(self) -> bool:
-        users = [*(tap.statistic for tap in self.taps), *(t for t, _ in self.chain.links if t)]
-        return any(user.positional for user in users)
+        by_transform = any(t.positional for t, _ in self.chain.links if t)
+        return by_transform or any(tap.statistic.positional for tap in self.taps)
 
     @property
     def state_bytes(self) -> int:

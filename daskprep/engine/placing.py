@@ -7,6 +7,7 @@ verdict before it reads anything. With one copy, every partition would wait in m
 
 from __future__ import annotations
 
+import uuid
 from collections.abc import Sequence, Set
 from copy import copy
 from dataclasses import dataclass
@@ -107,7 +108,8 @@ def _copy(graph: Graph, keys: list[Any], into: Graph, gate: Any, done: Graph) ->
     if any(type(node).__name__ == "P2PBarrierTask" for node in graph.values()):
         into.update(graph)
         return {key: key for key in keys}
-    token, copies, inputs, waiting = new_name("copy")[-32:], dict(done), {}, list(keys)
+    token, copies, waiting = uuid.uuid4().hex, dict(done), list(keys)
+    inputs: dict[Any, list[Any]] = {}
     while waiting:
         if (key := waiting.pop()) in copies:
             continue

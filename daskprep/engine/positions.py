@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from daskprep.engine.dask_source import DaskSource, plain_reads
 from daskprep.engine.pinning import has_stable_partitions, pinned
 from daskprep.engine.source import Source, frame_graph
@@ -28,18 +30,22 @@ def check_lengths(source: Source, found: list[int]) -> None:
 def known_lengths(source: Source) -> list[int] | None:
     if source.lengths is not None or not isinstance(source, DaskSource):
         return source.lengths
-    if tasks := plain_reads(source.frame):
-        lengths = [task.func.length(*task.args) for task in tasks]
+    if parts := _parts(source):
+        lengths = [reader.length(part) for reader, part in parts]
         return None if None in lengths else lengths
     steps = {type(step).__name__ for step in source.frame.expr.walk()}
     if steps <= {"FromPandas", "Projection", "Drop"}:
         graph, keys = frame_graph(source.frame)
-        frames = [getattr(graph[key], "value", None) for key in keys]
+        frames: list[Any] = [getattr(graph[key], "value", None) for key in keys]
         return None if any(frame is None for frame in frames) else list(map(len, frames))
     return None
 
 
 def file_versions(source: Source) -> list[str | None]:
     """Of each partition, if the table is read straight from files; see ``BlockReader.version``."""
+    return [reader.version(part) for reader, part in _parts(source)]
+
+
+def _parts(source: Source) -> list[tuple[Any, Any]]:
     tasks = plain_reads(source.frame) if isinstance(source, DaskSource) else []
-    return [task.func.version(*task.args) for task in tasks]
+    return [(task.func, task.args[0]) for task in tasks]

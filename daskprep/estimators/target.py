@@ -4,21 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property, reduce
+from functools import cached_property, partial
 from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from daskprep import kernels
 from daskprep.core.step import Lesson, Outline, Transform
 from daskprep.estimators.base import Options
 from daskprep.estimators.encoders import LevelEncoder, LevelLookup
 from daskprep.formula.levels import sorted_labels
 from daskprep.stats.base import UNKNOWN, Statistic
 from daskprep.stats.counts.by_level import Cells, OutcomeByLevel, RowFolds
-from daskprep.stats.counts.levels import UNSEEN
-from daskprep.stats.moments.spread import ColumnMoments, Moments, Spread
+from daskprep.stats.moments.shrinkage import Weighted, medians_of, moments_of, rows_in, shrunk
+from daskprep.stats.moments.spread import Moments
+from daskprep.stats.order.quantiles import Quantiles
 from daskprep.stats.rows.fingerprint import Fingerprint, Fingerprints
 from daskprep.support.limits import MAX_FOLDS
 from daskprep.support.options import check_number
@@ -87,27 +87,6 @@ class _OutOfFold(TargetMeans):
     def _left_out(self, block: Block) -> Any:
         folds, names = RowFolds(len(self.folds), self.seed, self.fingerprint.key).of(block)
         return np.array([self.folds.index(name) for name in names], np.int64).take(folds)
-
-
-def _shrunk(cells: Floats, anchor: float, smooth: float) -> Floats:
-    """From moments by place and fold. A level that no other fold has gets their overall mean."""
-    n_places, n_folds, _ = cells.shape
-    matrix, totals = cells.reshape(n_places, -1), np.zeros((1, 3 * n_folds))
-    kernels.cells.merge_values(np.zeros(n_places, np.int64), np.arange(n_folds), matrix, 0, totals)
-    by_fold = [Spread(n, n * 0, mean, squares) for n, mean, squares in totals.reshape(-1, 3)]
-    whole = reduce(Spread.merged, by_fold)
-    rest = [reduce(Spread.merged, by_fold[:i] + by_fold[i + 1 :]) for i in range(n_folds)]
-    usable = (spread if spread.n else whole for spread in [*rest, whole])
-    priors = np.array([(spread.offset, spread.squares / spread.n) for spread in usable])
-    kernels.cells.shrink(matrix, priors, smooth, anchor, table := np.empty((n_folds + 1, n_places)))
-    return table
-
-
-def _as_moments(counts: Floats, position: int) -> Floats:
-    """Of being in one class."""
-    n, hits = counts.sum(axis=2), counts[:, :, position]
-    share = hits / np.maximum(n, 1)
-    return np.stack([n, share, hits * (1 - share)], axis=2)
 
 
 class TargetEncode(LevelEncoder):
@@ -210,17 +189,10 @@ class TargetEncode(LevelEncoder):
         by_column, fingerprint = results
         first = next(iter(by_column.values()))
         self._check(first, schema.outcome)
-        classes, smooth = (
-            _wanted_classes(first, schema),
-            -1 if self.smooth == "auto" else self.smooth,
+        classes, smooth = _wanted_classes(first, schema), self.smooth
+        encode = partial(
+            shrunk, classes=classes, smooth=None if isinstance(smooth, str) else smooth
         )
-
-        def encode(cells: Cells) -> Floats:
-            if cells.classes is None:
-                return _shrunk(cells.array, cells.anchor, smooth)[None]
-            positions = map(cells.classes.index, classes)
-            return np.stack([_shrunk(_as_moments(cells.array, i), 0, smooth) for i in positions])
-
         return TargetMeans(
             {label: cells.index.levels for label, cells in by_column.items()},
             dict(zip(by_column, map_each(encode, list(by_column.values())), strict=True)),
@@ -232,7 +204,12 @@ class TargetEncode(LevelEncoder):
 
     def offers(self, schema: Schema) -> dict[Statistic[Any], Callable[..., Any]]:
         columns = self._columns(schema)
-        return {Moments(columns): _moments_after} if columns else {}
+        if not columns:
+            return {}
+        return {
+            Moments(columns): partial(_of_output, moments_of),
+            Quantiles(columns, (0.5,)): partial(_of_output, medians_of),
+        }
 
     def _check(self, cells: Cells, outcome: Label) -> None:
         if not cells.classes and np.isnan(cells.anchor):
@@ -259,20 +236,21 @@ class TargetEncode(LevelEncoder):
         return [name for fit in self.learned(TargetMeans) for name in fit.classes]
 
 
-def _moments_after(
-    learned: Sequence[TargetMeans], by_column: dict[Label, Cells], fingerprint: Fingerprint
+def _of_output(
+    work_out: Callable[[list[Weighted]], Any],
+    learned: Sequence[TargetMeans],
+    by_column: dict[Label, Cells],
+    fingerprint: Fingerprint,
 ) -> Any:
-    """Of the values out of fold, if every row has an outcome and so was counted."""
-    [fit], n_rows, sums = learned, fingerprint.n_rows, []
+    """A statistic of the values out of fold, if every row has an outcome and so was counted."""
+    [fit], columns = learned, []
     for label, cells in by_column.items():
-        counts = (cells.array[:, :, 0] if cells.classes is None else cells.array.sum(axis=2)).T
-        if counts.sum() < n_rows or len(fit.classes) > 1:
+        counts = rows_in(cells)
+        if counts.sum() < fingerprint.n_rows or len(fit.classes) > 1:
             return UNKNOWN
-        [table] = fit.tables[label]
-        distances = table[:-1] - (anchor := table[-1, UNSEEN])
-        weighted = distances * counts
-        sums.append((n_rows, anchor, weighted.sum(), np.vdot(weighted, distances)))
-    return ColumnMoments(n_rows, Spread.from_sums(*np.transpose(sums)))
+        occur = counts > 0
+        columns.append(Weighted(label, fit.tables[label][0, :-1].T[occur], counts[occur]))
+    return work_out(columns)
 
 
 def _wanted_classes(cells: Cells, schema: Schema) -> tuple[str, ...]:

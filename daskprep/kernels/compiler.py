@@ -33,7 +33,6 @@ HashMatrixOut: TypeAlias = Hashes
 SinglesOut: TypeAlias = NDArray[np.float32]
 Bytes: TypeAlias = NDArray[np.uint8]
 FlagsOut: TypeAlias = NDArray[np.bool_]
-Bytes: TypeAlias = NDArray[np.uint8]
 BytesOut: TypeAlias = Bytes
 Columns: TypeAlias = tuple[IntMatrix, Matrix, Ints, int]
 """See ``daskprep.table.view.View``."""

@@ -57,6 +57,10 @@ def level_codes(column: Column) -> tuple[np.ndarray, pa.LargeStringArray]:
         return _encoded(as_text(column))
     codes, values = pd.factorize(column if hasattr(column, "dtype") else np.array(column, object))
     values = np.asarray(values)
+    if values.dtype.kind == "f" and (np.abs(values) < 2**53).all() and not (values % 1).any():
+        values = values.astype(np.int64)
+    if values.dtype.kind in "iu":
+        return codes, pa.array(values).cast(pa.large_string())
     labels = [None if gap else label_of(v) for v, gap in zip(values, pd.isna(values), strict=True)]
     # Different values can have one label.
     merged, levels = _encoded(pa.array([*labels, None], pa.large_string()))

@@ -225,11 +225,17 @@ def test_later_steps_learn_from_the_values_out_of_fold(outcome, method):
     )
 
 
-def test_scaling_the_encoded_columns_takes_no_scan_of_its_own():
-    recipe = dp.Recipe([dp.TargetEncode(), dp.PreProcess(["center", "scale"])])
-    train = sales(outcome="far")[[*FACTORS, "y"]]
-    assert recipe.explain(train, "y").n_scans == recipe.fit(train, "y").n_scans_ == 1
-    np.testing.assert_allclose(recipe.transform(train)[FACTORS].std(), 1, rtol=1e-9)
+@pytest.mark.parametrize("n_rows", [600, 601])
+@pytest.mark.parametrize("outcome", ["far", "two"])
+def test_scaling_and_imputing_the_encoded_columns_take_no_scan_of_their_own(outcome, n_rows):
+    train, methods = sales(n_rows, outcome=outcome), ["center", "scale", "medianImpute"]
+    fit = dp.Recipe([dp.TargetEncode(), dp.PreProcess(methods)]).fit(train, "y")
+    assert fit.n_scans_ == 1
+    apart = dp.PreProcess(methods).fit(fit[0].transform(train), "y")
+    for name in ("mean_", "std_", "median_"):
+        assert_close(getattr(fit[1], name), getattr(apart, name), 1e-7)
+    plan = dp.Recipe([dp.TargetEncode(), dp.PreProcess()]).explain(sales(), "y")
+    assert plan.n_scans == 1
 
 
 def test_an_outcome_given_apart_and_numbers_as_levels():

@@ -44,8 +44,8 @@ class Levels(Saveable, Sequence[str]):
 
     def __post_init__(self) -> None:
         # Kernels trust these, and they may come from a file.
-        offsets, layout = self.offsets, (self.offsets.dtype, self.offsets.ndim, self.data.dtype)
-        is_sound = layout == (np.int64, 1, np.uint8) and (offsets[:-1] <= offsets[1:]).all()
+        offsets = self.offsets
+        is_sound = offsets.dtype == np.int64 and (offsets[:-1] <= offsets[1:]).all()
         if not (is_sound and offsets[0] >= 0 and offsets[-1] <= len(self.data)):
             raise ValueError("The levels do not lie within their text.")
 
@@ -146,8 +146,8 @@ class LevelIndex:
             kernels.lookup.find(wanted, *texts, self._slots, self._offsets, self._data, out)
             if add and len(new := wanted[out < 0]):
                 self._make_room(len(new), int((texts[1][new + 1] - texts[1][new]).sum()))
-                own = (self._slots, self._offsets, self._data, self._n_levels)
-                self._n_levels = kernels.lookup.add(wanted, *texts, *own, out)
+                own = (self._slots, self._offsets, self._data)
+                self._n_levels = kernels.lookup.add(wanted, *texts, *own, self._n_levels, out)
         # The last entry is where a gap's code of -1 lands.
         places = np.full(len(rows.texts) + 1, GAP)
         places[used] = np.where(found < 0, UNSEEN, found + FIRST_LEVEL)
