@@ -4,6 +4,7 @@ from daskprep.core.step import ColumnTransform, Outline, Step, Transform
 from daskprep.estimators.base import Estimator
 from daskprep.stats.base import UNKNOWN, Change, ColumnStatistic, Statistic
 from daskprep.stats.counts.values import ValueCounts
+from daskprep.stats.grouped import Grouped
 from daskprep.stats.moments.covariance import Covariance
 from daskprep.stats.moments.spread import Moments
 from daskprep.stats.order.extremes import Extremes
@@ -19,6 +20,7 @@ __all__ = [
     "Covariance",
     "Estimator",
     "Extremes",
+    "Grouped",
     "Kind",
     "Moments",
     "Outline",

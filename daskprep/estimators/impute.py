@@ -18,12 +18,16 @@ from daskprep.estimators.base import Estimator, Options
 from daskprep.estimators.preprocess.impute_median import MedianFill, MedianImpute
 from daskprep.estimators.preprocess.method import describe_columns
 from daskprep.stats.base import Change, Statistic
-from daskprep.stats.grouped import Grouped, Level, group_rows
+from daskprep.stats.grouped import ByLevel, Grouped, Level, group_rows
+from daskprep.stats.moments.level_means import LevelMeans
 from daskprep.stats.moments.spread import Moments
+from daskprep.stats.order.level_medians import LevelMedians
 from daskprep.stats.order.quantiles import Quantiles
 from daskprep.stats.refusals import refuse_infinite
 from daskprep.support.wording import counted, listed, quoted, warn
 from daskprep.table import Block, Floats, Kind, Label, Labels, Schema
+
+FEW_LEVELS = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,8 +87,8 @@ class LevelFill(Overwrite):
 class Impute(Estimator):
     """Fill the gaps in numeric columns.
 
-    No scan for a number, one for means, and one or two for exact medians. A column with no
-    values in fit is filled with 0, with a warning.
+    No scan for a number, one for means, and one or two for exact medians; by thousands of
+    levels, medians may take more. A column with no values in fit is filled with 0, with a warning.
 
     Parameters
     ----------
@@ -92,7 +96,7 @@ class Impute(Estimator):
         By default every numeric column but the outcome and ``by``.
     strategy : "median", "mean" or a number
     by : label or list, optional
-        Learn a fill for each level of these columns, up to 10,000 levels. A row whose level is
+        Learn a fill for each level of these columns, up to 50,000 levels. A row whose level is
         new, is a gap, or had no values in fit gets the fill of the whole column.
 
     Attributes
@@ -140,7 +144,14 @@ class Impute(Estimator):
         if not isinstance(strategy, str) or strategy not in ("median", "mean"):
             raise ValueError(f"strategy must be 'median', 'mean' or a number, not {strategy!r}.")
         whole = Moments(columns) if strategy == "mean" else Quantiles(columns, (0.5,))
-        return [] if not columns else [whole, Grouped(whole, by)] if by else [whole]
+        if not (columns and by):
+            return [whole] if columns else []
+        if strategy == "mean":
+            return [whole, LevelMeans(columns, by)]
+        # A few levels can each have windows of their own, which mostly spare the second scan.
+        sizes = (len(d.categories) if (d := schema.categories(c)) else math.inf for c in by)
+        is_few = math.prod(sizes) <= FEW_LEVELS
+        return [whole, Grouped(whole, by) if is_few else LevelMedians(columns, by)]
 
     def outline(self, schema: Schema) -> Outline:
         columns = self._columns(schema)
@@ -159,10 +170,11 @@ class Impute(Estimator):
         whole = ConstantFill(columns, np.where(np.isnan(fills), 0, fills), self.strategy)
         if len(results) < 2:
             return whole
-        by_level = np.reshape(
-            [self._fills(columns, r) for r in results[1].values()], (-1, len(fills))
-        )
-        return [LevelFill(columns, self._by(schema), tuple(results[1]), by_level.T), whole]
+        found = results[1]
+        if not isinstance(found, ByLevel):
+            rows = [self._fills(columns, result) for result in found.values()]
+            found = ByLevel(tuple(found), np.reshape(rows, (-1, len(columns))).T)
+        return [LevelFill(columns, self._by(schema), *found), whole]
 
     def _fills(self, columns: Labels, result: Any) -> Floats:
         if self.strategy == "median":

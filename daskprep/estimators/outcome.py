@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Unpack
@@ -20,7 +20,7 @@ from daskprep.support.options import check_choice
 from daskprep.table import Floats, Kind, Labels, Schema
 from daskprep.table.schema import Placeholder
 
-FIXED = {
+FIXED: dict[str, tuple[Callable[[Floats], Floats], ...]] = {
     "log": (np.log, np.exp),
     "log1p": (np.log1p, np.expm1),
     # Squaring a prediction below 0 would make it the larger, the lower it is.

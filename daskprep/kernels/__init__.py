@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from daskprep.kernels import (
         bins,
         cells,
+        brackets,
         columns,
         counting,
         draws,
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 __all__ = [
     "bins",
     "cells",
+    "brackets",
     "columns",
     "counting",
     "draws",

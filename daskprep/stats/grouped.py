@@ -1,21 +1,25 @@
-"""Any statistic, within each level of some columns."""
+"""Statistics within each level of some columns."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from daskprep.stats.base import Statistic
+from daskprep.stats.base import State, Statistic
 from daskprep.support.wording import quoted
-from daskprep.table import Block, Labels
-from daskprep.table.text import level_codes
+from daskprep.table import Block, Floats, Labels
+from daskprep.table.text import count_codes, level_codes
 
 MAX_LEVELS = 10_000
+"""That each have a state of their own."""
+MAX_ARRAY_LEVELS = 50_000
+MAX_ARRAY_CELLS = 500_000
+"""Levels times columns."""
 
 Level: TypeAlias = tuple[str, ...]
 """A label from each of the columns that rows are grouped by."""
@@ -23,19 +27,23 @@ Level: TypeAlias = tuple[str, ...]
 
 def group_rows(block: Block, by: Labels) -> tuple[np.ndarray, list[Level]]:
     """Each row's position among the levels that occur here, or -1 for a gap; and those levels."""
-    codes, labels = np.zeros(block.n_rows, np.int64), []
-    places = np.zeros((0, 1), np.int64)
-    for label in by:
-        own, names = level_codes(block[label])
-        width = max(len(names), 1)
-        joint = np.where((codes < 0) | (own < 0), -1, codes * width + own)
-        # Led by a gap, so that the gaps take the first code whether or not there are any.
-        codes, found = pd.factorize(np.r_[-1, joint])
-        codes, (earlier, last) = codes[1:] - 1, np.divmod(found[1:], width)
-        places = np.vstack([places[:, earlier], last])
-        labels.append(names)
-    parts = (names.take(at).to_pylist() for names, at in zip(labels, places, strict=True))
-    return codes, list(zip(*parts, strict=True))
+    return block.memo(("levels", by), _group_rows, block, by)
+
+
+def _group_rows(block: Block, by: Labels) -> tuple[np.ndarray, list[Level]]:
+    codes, names = level_codes(block[by[-1]])
+    codes, occurs = codes.astype(np.int64), count_codes(codes, len(names)) > 0
+    if not occurs.all():
+        codes, names = np.r_[occurs.cumsum() - 1, -1][codes], names.filter(occurs)
+    labels = names.to_pylist()
+    if len(by) == 1:
+        return codes, [(label,) for label in labels]
+    outer, levels = group_rows(block, by[:-1])
+    # Led by a gap, so that the gaps take the first code whether or not there are any.
+    joint = np.r_[-1, np.where((outer < 0) | (codes < 0), -1, outer * len(labels) + codes)]
+    codes, found = pd.factorize(joint)
+    pairs = (divmod(code, len(labels)) for code in found[1:].tolist())
+    return codes[1:].astype(np.int64) - 1, [(*levels[i], labels[j]) for i, j in pairs]
 
 
 def check_levels(n_levels: int, by: Labels, most: int = MAX_LEVELS) -> None:
@@ -44,6 +52,45 @@ def check_levels(n_levels: int, by: Labels, most: int = MAX_LEVELS) -> None:
             f"Grouping by {quoted(by)} gives more than {most:,} levels, which is the limit. "
             "Merge the rare ones first, with PoolRare, or cut a number with Bin."
         )
+
+
+class ByLevel(NamedTuple):
+    levels: tuple[Level, ...]
+    """In sorted order."""
+    values: Floats
+    """A row for each column, and a column for each level."""
+
+    @classmethod
+    def of(cls, levels: Sequence[Level], values: Floats) -> ByLevel:
+        order = sorted(range(len(levels)), key=levels.__getitem__)
+        return cls(tuple(levels[i] for i in order), values[:, order])
+
+
+@dataclass(frozen=True)
+class LevelStatistic(Statistic[State]):
+    """Gives a ``ByLevel``. All levels share the arrays of one state, so they may be many."""
+
+    by: Labels
+
+    @property
+    def reads(self) -> Labels:
+        return (*self.columns, *self.by)
+
+    def check(self, n_levels: int) -> None:
+        check_levels(n_levels, self.by, MAX_ARRAY_LEVELS)
+        if n_levels * len(self.columns) > MAX_ARRAY_CELLS:
+            raise ValueError(
+                f"{len(self.columns):,} columns by {n_levels:,} or more levels of "
+                f"{quoted(self.by)} is past the limit of {MAX_ARRAY_CELLS:,}. "
+                "Select fewer columns, or merge the rare levels first, with PoolRare."
+            )
+
+    def align(self, parts: Sequence[list[Level]]) -> tuple[list[Level], list[np.ndarray]]:
+        """All the levels, and where each part's own are among them."""
+        known: dict[Level, int] = {}
+        places = [[known.setdefault(level, len(known)) for level in part] for part in parts]
+        self.check(len(known))
+        return list(known), [np.array(at, np.intp) for at in places]
 
 
 @dataclass(frozen=True, init=False)

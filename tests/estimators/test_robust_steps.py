@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from sklearn.preprocessing import QuantileTransformer, RobustScaler
 
 import daskprep as dp
 from daskprep.recipe_file import read_recipe, recipe_yaml
+from daskprep.stats.order import level_medians
 from tests.helpers import Watched, assert_close, assert_same_bits, collect, cut, shuffled_cuts
 from tests.tables import seeds
 
@@ -94,9 +96,35 @@ def test_impute_fills_a_column_of_gaps_with_zero_and_says_so(strategy):
 
 @pytest.mark.parametrize("strategy", ["median", "mean"])
 def test_too_many_levels_are_refused(strategy):
-    frame = pd.DataFrame({"x": 1.0, "id": np.arange(10_001)})
-    with pytest.raises(ValueError, match="'id' gives more than 10,000 levels"):
+    frame = pd.DataFrame({"x": 1.0, "id": np.arange(50_001)})
+    with pytest.raises(ValueError, match="'id' gives more than 50,000 levels"):
         dp.Impute(strategy=strategy, by="id").fit(frame)
+    wide = pd.DataFrame(np.ones((5001, 100))).assign(id=range(5001))
+    with pytest.raises(ValueError, match="past the limit of 500,000"):
+        dp.Impute(strategy=strategy, by="id").fit(cut(wide, [2000]))
+
+
+@pytest.mark.parametrize("margin", [level_medians.MARGIN, 0], ids=["usual", "brackets miss"])
+@few
+@given(seed=seeds)
+def test_medians_by_level_are_exact_when_few_values_may_be_kept(margin, seed):
+    frame = with_infinities(with_levels(awkward(seed, 6000), seed, n_levels=5))
+    frame.loc[::500, "town"] = [f"rare{i // 2}" for i in range(12)]
+    frame.loc[frame.town == "t1", "far"] = np.inf
+    with patch.multiple(level_medians, KEPT_VALUES=100, KEPT_BY_LEVEL=32, MARGIN=margin):
+        fit = fitted(dp.Impute(NUMBERS, by="town"), frame, seed)
+    expected = frame.groupby("town")[NUMBERS].agg(
+        lambda c: np.median(c.dropna()) if c.count() else np.nan
+    )
+    assert_same_bits(fit.level_fill_, expected)
+    assert fit.n_scans_ > 1
+
+
+def test_medians_by_a_few_declared_levels_are_exact_even_if_they_drift():
+    frame = with_levels(awkward(0, 40_000), 0).astype({"town": "category"})
+    fit = dp.Impute(NUMBERS, by="town").fit(cut(frame, [10_000, 20_000, 30_000]))
+    np.testing.assert_array_equal(fit.level_fill_, frame.groupby("town")[NUMBERS].median())
+    assert fit.n_scans_ == 2
 
 
 @pytest.mark.parametrize("share", [0, 0.1, 0.5, 1])
