@@ -56,7 +56,9 @@ def _cleaned(label: Label) -> str:
 
 
 def _new_names(schema: Schema) -> dict[Label, str]:
-    wanted: dict[Any, str] = {c: _cleaned(c) for c in schema.predictors if c is not Placeholder.UNKNOWN}
+    wanted: dict[Any, str] = {
+        c: _cleaned(c) for c in schema.predictors if c is not Placeholder.UNKNOWN
+    }
     # SQL takes no notice of case.
     taken = {str(c).lower() for c in schema.labels if c not in wanted}
     for label in [c for c, name in wanted.items() if name == c]:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from daskprep.kernels import (
         bins,
-        cells,
         brackets,
+        cells,
         columns,
         counting,
         draws,
@@ -25,8 +25,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "bins",
-    "cells",
     "brackets",
+    "cells",
     "columns",
     "counting",
     "draws",
