@@ -37,9 +37,13 @@ class Chain:
 
         Statistics take either. ``kept`` are the columns that will be handed to the user.
         """
-        used = [transform for transform, _ in self.links if transform is not None]
+        used = self.used
         passing = set(kept).difference(*(t.writes for t in used if t.takes_codes))
         return set(self.inputs).difference(passing, *(t.reads for t in used if not t.takes_codes))
+
+    @property
+    def used(self) -> list[Transform]:
+        return [transform for transform, _ in self.links if transform is not None]
 
     @cached_property
     def width(self) -> int:

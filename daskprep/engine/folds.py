@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from functools import cached_property
 from typing import Any, overload
 
 import numpy as np
+import pandas as pd
+from dask import is_dask_collection
+from dask.tokenize import tokenize
 
 from daskprep.engine.dask_source import DaskSource
 from daskprep.engine.memory_source import MemorySource
 from daskprep.engine.source import Data, Source, blocks_of
 from daskprep.engine.subset import Choice, Subsets, positions
-from daskprep.stats.rows.assignment import Assignment, Split
+from daskprep.stats.rows.assignment import Assignment, Split, check_unchanged
 from daskprep.support.wording import counted
 
 
@@ -23,10 +27,16 @@ class Folds(Sequence[tuple[Data, Data]]):
     """
 
     def __init__(
-        self, source: Source, data: Data, assignments: Sequence[Assignment], splits: list[Split]
+        self,
+        source: Source,
+        data: Data,
+        y: Any,
+        assignments: Sequence[Assignment],
+        splits: list[Split],
     ) -> None:
-        """``source`` reads ``data``, in the partitions that ``assignments`` are for."""
+        """``source`` reads ``data`` and ``y``, in the partitions that ``assignments`` are for."""
         self.source, self.data, self.assignments, self.splits = source, data, assignments, splits
+        self._y = y
         self._last_round: tuple[int, np.ndarray] | None = None
 
     def __len__(self) -> int:
@@ -40,7 +50,7 @@ class Folds(Sequence[tuple[Data, Data]]):
 
     def __getitem__(self, index: int | slice) -> tuple[Data, Data] | Folds:
         if isinstance(index, slice):
-            return Folds(self.source, self.data, self.assignments, self.splits[index])
+            return Folds(self.source, self.data, self._y, self.assignments, self.splits[index])
         round, train, test = self.splits[index]
         return self.take(round, train), self.take(round, test)
 
@@ -61,7 +71,22 @@ class Folds(Sequence[tuple[Data, Data]]):
                 [Choice(a.only(round), times) for a in self.assignments], lengths
             )
         assert isinstance(self.source, MemorySource)
-        return self.source.container.take(positions(self._cells(round), times))
+        return self.source.container.take(positions(self.cells(round), times))
+
+    def reading(self, seen: Source, y: Any) -> Source:
+        """``seen``, which is ``data`` with this outcome, and whatever its rows were dealt by."""
+        reading = seen
+        if isinstance(self.source, DaskSource) and self.source.schema.outcome is not None:
+            if seen.schema.outcome is self.source.schema.outcome and not _are_same(y, self._y):
+                raise ValueError(
+                    "These folds were made with other values of y. "
+                    "Put one of the two outcomes in the data, and pass its name."
+                )
+            reading = copy(self.source)
+        if isinstance(reading, DaskSource):
+            reading.lengths = [assignment.checksum.n_rows for assignment in self.assignments]
+        check_unchanged(sum(reading.lengths or ()) == self._n_rows)
+        return reading
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         return len(self)
@@ -81,7 +106,7 @@ class Folds(Sequence[tuple[Data, Data]]):
                 f"{n_rows:,}. Make folds of the rows that you cross-validate on."
             )
         return (
-            (positions(self._cells(round), train), positions(self._cells(round), test))
+            (positions(self.cells(round), train), positions(self.cells(round), test))
             for round, train, test in self.splits
         )
 
@@ -94,7 +119,7 @@ class Folds(Sequence[tuple[Data, Data]]):
         assert isinstance(self.source, DaskSource)
         return Subsets(self.source, self.assignments[0].columns)
 
-    def _cells(self, round: int) -> np.ndarray:
+    def cells(self, round: int) -> np.ndarray:
         """Of a table in memory."""
         last = self._last_round
         if last is None or last[0] != round:
@@ -106,3 +131,9 @@ class Folds(Sequence[tuple[Data, Data]]):
             ]
             last = self._last_round = round, np.concatenate(cells)
         return last[1]
+
+
+def _are_same(y: Any, other: Any) -> bool:
+    if is_dask_collection(y) or is_dask_collection(other):
+        return tokenize(y) == tokenize(other)
+    return pd.Series(np.ravel(y)).equals(pd.Series(np.ravel(other)))

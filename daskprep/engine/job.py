@@ -55,6 +55,10 @@ class Job:
         return by_transform or any(tap.statistic.positional for tap in self.taps)
 
     @property
+    def any_order(self) -> bool:
+        return all(tap.statistic.any_order for tap in self.taps) and not self.positional
+
+    @property
     def state_bytes(self) -> int:
         return sum(tap.statistic.nbytes for tap in self.taps)
 

@@ -18,7 +18,7 @@ from daskprep.engine.recognition import signed
 from daskprep.engine.reduction import reduce_partitions
 from daskprep.engine.settings import repeatable_order
 from daskprep.engine.shuffle import shuffle_partitions
-from daskprep.engine.source import Source
+from daskprep.engine.source import Partitions, Source
 from daskprep.stats.base import Shuffled, Statistic
 
 FOREACH_COLUMNS = 8
@@ -97,7 +97,7 @@ class Scanner:
         if job.positional:
             job = Job.plan(taps, transforms, self.source.lengths or [0])
         with repeatable_order() if job.positional else nullcontext():
-            partitions = self.source.partitions(job.chain.inputs, job.chain.codable())
+            partitions = self._partitions(job)
         executor = Executor(
             f"Scan {self.n_scans}", self.execution.allow_parallel, partitions.in_memory
         )
@@ -108,3 +108,6 @@ class Scanner:
             check_lengths(self.source, whole.lengths)
         self.source.lengths = whole.lengths
         return whole.states
+
+    def _partitions(self, job: Job) -> Partitions:
+        return self.source.partitions(job.chain.inputs, job.chain.codable())

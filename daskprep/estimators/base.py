@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import html
 import inspect
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import reduce
 from operator import and_
 from typing import Any, ClassVar, Self, TypedDict, TypeVar
@@ -24,6 +24,7 @@ from daskprep.engine.inputs import open_source
 from daskprep.engine.recognition import map_recognising
 from daskprep.engine.scan import Scanner
 from daskprep.engine.source import Data, Source
+from daskprep.estimators.fold_fits import fit_folds
 from daskprep.io.model import read_model, write_model
 from daskprep.io.paths import Path, StorageOptions
 from daskprep.support.options import check_choice
@@ -98,14 +99,34 @@ class Estimator(Step, Saveable, TransformerMixin, BaseEstimator, auto_wrap_outpu
     def _with_roles(self, schema: Schema) -> Schema:
         return schema
 
+    def fit_folds(self, folds: Iterable[tuple[Data, Data]], y: Any = None) -> list[Self]:
+        """A fitted copy for each fold, equal to ``fit(train, y)``, in the scans of one fit.
+
+        ``folds`` is best what ``create_folds``, ``create_time_slices`` or ``create_resample``
+        returned; other pairs of (train, test) are fitted one by one. ``y`` is the name of the
+        outcome's column, or its values for the whole table. Memory grows with the folds.
+
+        Examples
+        --------
+        >>> sales = pd.DataFrame({"year": range(2020, 2025), "sold": [1, 3, 5, 7, 9]})
+        >>> fits = dp.PreProcess("center").fit_folds(dp.create_time_slices(sales, "year", 2, 1))
+        >>> [float(fit.mean_["sold"]) for fit in fits]
+        [2.0, 4.0, 6.0]
+        """
+        return fit_folds(self, folds, y)
+
     def _fit(self, source: Source) -> Self:
+        steps = self._checked_steps()
+        scanner = Scanner(source, self._execution(steps))
+        self._adopt(steps, scanner.fit(steps), scanner)
+        return self
+
+    def _checked_steps(self) -> Sequence[Estimator]:
         steps = self._steps()
         involved: list[Estimator] = [self, *steps]
         for estimator in involved:
             check_choice("dtype", estimator._dtype_name, ("float64", "float32"))
-        scanner = Scanner(source, self._execution(steps))
-        self._adopt(steps, scanner.fit(steps), scanner)
-        return self
+        return steps
 
     def _steps(self) -> Sequence[Estimator]:
         return [self]

@@ -42,6 +42,7 @@ class DesignQR(Statistic[Factor]):
     qr: TallQR
 
     name = "QR factor"
+    any_order = True
 
     @classmethod
     def of(cls, design: Design, response: Variable) -> Self:

@@ -31,6 +31,10 @@ class OfVariables(Statistic[Any]):
     def scans(self) -> int:  # type: ignore[override]
         return self.inner.scans
 
+    @property
+    def any_order(self) -> bool:  # type: ignore[override]
+        return self.inner.any_order
+
     def chunk(self, block: Block) -> Any:
         computed, complete = values_of(self.variables, block)
         computed = computed.select(self.inner.reads)

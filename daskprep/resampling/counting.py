@@ -42,14 +42,14 @@ class Counter:
     """Counts a table's rows, for the function called ``user``."""
 
     def __init__(self, user: str, data: Data, y: Any, execution: Execution) -> None:
-        self.user = user
+        self.user, self._y = user, y
         self.source, self.data, outcome = open_pinned(data, y)
         self.schema = self.source.schema
         self.outcome: Labels = () if outcome is None else (outcome,)
         self._scanner = Scanner(self.source, execution)
 
     def folds(self, assignments: Sequence[Assignment], splits: list[Split]) -> Folds:
-        return Folds(self.source, self.data, assignments, splits)
+        return Folds(self.source, self.data, self._y, assignments, splits)
 
     def columns(self, option: str, names: Any) -> Labels:
         is_values = hasattr(names, "shape") and not np.isscalar(names)

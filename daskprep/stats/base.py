@@ -76,6 +76,8 @@ class Statistic(ABC, Generic[State]):
     """Whether it can be gathered a few columns at a time; see ``join``."""
     by_partition: ClassVar[bool] = False
     """Whether it tells partitions apart, so that short ones must not be joined into one block."""
+    any_order: ClassVar[bool] = False
+    """Whether rows may come in any order and with no ``start``, so that folds can share states."""
     extends: ClassVar[bool] = False
     """Whether ``extend`` is cheaper than ``chunk`` and ``merge``."""
     scans: ClassVar[int] = 1

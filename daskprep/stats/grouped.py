@@ -116,6 +116,10 @@ class Grouped(Statistic[dict[Level, Any]]):
         return self.statistic.scans
 
     @property
+    def any_order(self) -> bool:  # type: ignore[override]
+        return self.statistic.any_order
+
+    @property
     def reads(self) -> Labels:
         return (*self.statistic.reads, *self.by)
 

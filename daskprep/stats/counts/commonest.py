@@ -83,6 +83,7 @@ class Commonest(ColumnStatistic[TextCounts]):
     min_share: float = 0
 
     name = "commonest levels"
+    any_order = True
 
     def count(self, block: Block, label: Label) -> Iterator[TextCounts]:
         """Exact counts of the block, in one piece or more."""

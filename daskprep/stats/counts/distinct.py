@@ -28,6 +28,7 @@ class Distinct(Tallying):
     enough: int
 
     name = "distinct values"
+    any_order = True
     survives = Change.AFFINE | Change.FILL
 
     def limits(self, n_rows: int) -> Limits:

@@ -90,6 +90,7 @@ class Frequencies(Tallying):
     """``freq_cut`` and ``unique_cut``."""
 
     name = "value frequencies"
+    any_order = True
 
     @property
     def _cap(self) -> int:

@@ -16,6 +16,7 @@ from daskprep.table.columns import is_missing
 @dataclass(frozen=True)
 class HasGaps(ColumnStatistic[bool]):
     name = "gaps"
+    any_order = True
     survives = Change.MONOTONE | Change.FILL
 
     def chunk_column(self, block: Block, label: Label) -> bool:
@@ -36,6 +37,7 @@ class Gaps(NamedTuple):
 @dataclass(frozen=True)
 class GapCounts(ColumnStatistic[Gaps]):
     name = "gap counts"
+    any_order = True
     survives = Change.MONOTONE | Change.FILL
 
     def chunk_column(self, block: Block, label: Label) -> Gaps:

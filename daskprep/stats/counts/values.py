@@ -109,6 +109,7 @@ class ValueCounts(ColumnStatistic[Counts]):
     """The error, with ``{column}`` and ``{limit}`` to fill in."""
 
     name = "value counts"
+    any_order = True
 
     def chunk_column(self, block: Block, label: Label) -> Counts:
         return self._checked(label, count_values(block[label], label))

@@ -68,6 +68,7 @@ class Covariance(Statistic[Any]):
     """Each pair of columns on the rows where both are present."""
 
     name = "pairwise covariance"
+    any_order = True
     survives = Change.AFFINE | Change.FILL
 
     def __post_init__(self) -> None:

@@ -39,6 +39,7 @@ class TallQR(Statistic[Factor]):
     """Unlike X'X, which squares the condition number, this resolves a residual of 1e-7."""
 
     name = "QR factor"
+    any_order = True
     extends = True
 
     def __post_init__(self) -> None:

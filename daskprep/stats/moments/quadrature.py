@@ -46,6 +46,7 @@ class Quadrature(ColumnStatistic[Points]):
     scale: Literal["linear", "log", "signed log"]
 
     name = "power likelihood"
+    any_order = True
 
     @property
     def nbytes(self) -> int:

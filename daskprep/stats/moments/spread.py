@@ -85,6 +85,7 @@ class ColumnMoments(NamedTuple):
 @dataclass(frozen=True)
 class Moments(Statistic[ColumnMoments]):
     name = "moments"
+    any_order = True
     survives = Change.AFFINE | Change.FILL
     separable = True
 

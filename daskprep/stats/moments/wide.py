@@ -43,6 +43,7 @@ class WideCovariance(CompleteRows[Any]):
     """Gives ``FewRows`` or, once rows outweigh it, the result of ``CompleteCovariance``."""
 
     name = "covariance of complete rows"
+    any_order = True
     survives = Change.AFFINE
 
     @property

@@ -26,6 +26,7 @@ class Extremes(GroupStatistic[Floats]):
     """An ``Extent`` by column."""
 
     name = "extremes"
+    any_order = True
     survives = Change.MONOTONE | Change.FILL
 
     def chunk(self, block: Block) -> dict[Labels, Floats]:

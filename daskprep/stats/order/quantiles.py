@@ -62,6 +62,7 @@ class Quantiles(GroupStatistic[_Digest]):
     """Skip the values outside this closed interval."""
 
     name = "quantiles"
+    any_order = True
     scans = 2
 
     @property

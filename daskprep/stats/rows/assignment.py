@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -37,11 +37,11 @@ class Assignment(ABC):
     columns: Labels
     """Those that it looks at."""
     checksum: Checksum
-    rounds: Any
-    """A sequence of whatever sets one round apart from another."""
+    rounds: np.ndarray
+    """Along its first axis, whatever sets one round apart from another."""
 
-    def only(self, round: int) -> Self:
-        return replace(self, rounds=self.rounds[round : round + 1])
+    def only(self, *rounds: int) -> Self:
+        return replace(self, rounds=self.rounds[list(rounds)])
 
     def cells(self, blocks: Iterable[Block]) -> Iterator[tuple[Block, np.ndarray]]:
         """Each of the partition's blocks, and its rows' cells by round. Use it to the end."""
@@ -52,6 +52,10 @@ class Assignment(ABC):
             yield block, assign(block)
             del block  # or it would stay in memory while the next is read
         check_unchanged(seen == self.checksum)
+
+    def unread_cells(self) -> np.ndarray | None:
+        """The rows' cells by round, in any order, if that takes no reading."""
+        return None
 
     @abstractmethod
     def begin(self) -> Callable[[Block], np.ndarray]:

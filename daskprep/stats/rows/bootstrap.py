@@ -46,6 +46,9 @@ class Bootstrap(Assignment):
             yield cls(checked, checksum, rounds[:, here], start % RUN, lengths[here])
             start += checksum.n_rows
 
+    def unread_cells(self) -> np.ndarray:
+        return self.begin()(Block({}, self.checksum.n_rows))
+
     def begin(self) -> Callable[[Block], np.ndarray]:
         stop = self.start
 

@@ -78,10 +78,17 @@ class Draw(Assignment):
             table[:, kernels.draws.PLACE] += seen[here]
             seen[here] += counted.counts
             check_unchanged((seen <= self.counted.counts).all())
-            cells = np.empty((len(self.rounds), block.n_rows), np.int64)
-            for keys, out in zip(self.rounds, cells, strict=True):
-                table[:, kernels.draws.KEY] = keys[here]
-                kernels.draws.assign(codes, table, self.n_folds, out)
-            return cells
+            return self._assign(codes, table, self.rounds[:, here])
 
         return assign
+
+    def unread_cells(self) -> np.ndarray:
+        codes = np.arange(len(self.table)).repeat(self.counted.counts)
+        return self._assign(codes, self.table.copy(), self.rounds)
+
+    def _assign(self, codes: np.ndarray, table: np.ndarray, rounds: np.ndarray) -> np.ndarray:
+        cells = np.empty((len(rounds), len(codes)), np.int64)
+        for keys, out in zip(rounds, cells, strict=True):
+            table[:, kernels.draws.KEY] = keys
+            kernels.draws.assign(codes, table, self.n_folds, out)
+        return cells
