@@ -41,6 +41,7 @@ from daskprep.estimators.splines import BSpline, NaturalSpline
 from daskprep.estimators.target import TargetEncode
 from daskprep.estimators.text import TextFeatures
 from daskprep.io import read, write
+from daskprep.remembering.memory import remember
 from daskprep.reporting import report
 from daskprep.resampling.folds import create_folds
 from daskprep.resampling.partition import create_data_partition
@@ -96,6 +97,7 @@ __all__ = [
     "plot",
     "quantiles",
     "read",
+    "remember",
     "report",
     "select",
     "up_sample",

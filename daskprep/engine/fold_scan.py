@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from copy import copy
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,10 +19,11 @@ from daskprep.engine.dask_source import DaskSource
 from daskprep.engine.folds import Folds
 from daskprep.engine.job import Job
 from daskprep.engine.marking import Marker, Start, marked
+from daskprep.engine.recall import RECALL, Recall
 from daskprep.engine.scan import Scanner
 from daskprep.engine.source import Partitions, Source
 from daskprep.stats.base import Shuffled, Statistic
-from daskprep.stats.rows.assignment import check_unchanged
+from daskprep.stats.rows.assignment import Split, check_unchanged
 from daskprep.table import Label
 from daskprep.table.fingerprint import fingerprint
 
@@ -40,13 +42,22 @@ class FoldScanner(Scanner):
     ) -> None:
         """``seen`` is the table with ``y``. ``first`` numbers the first split, for errors."""
         reading = folds.reading(seen, y)
-        super().__init__(reading, execution)
+        super().__init__(reading, execution, Recall(reading))
         self.folds, self._first = folds, first
         self._rounds = sorted({split.round for split in folds.splits})
         self._cells = None if isinstance(reading, DaskSource) else self._cells_in_memory()
-        self.fits = [Scanner(copy(seen), execution) for _ in folds.splits]
+        self._round_names: dict[int, object] = {}
+        recall, rows = RECALL.get()(seen), (partial(self._rows, split) for split in folds.splits)
+        self.fits = [Scanner(copy(seen), execution, recall, its) for its in rows]
         for i, fit in enumerate(self.fits):
             fit.source.lengths = self._lengths_in_memory(i)
+
+    def _rows(self, split: Split) -> object:
+        """What says which rows it trains on."""
+        if split.round not in self._round_names:
+            dealt = [assignment.only(split.round) for assignment in self.folds.assignments]
+            self._round_names[split.round] = fingerprint(dealt) or dealt
+        return self._round_names[split.round], split.train
 
     def fit_each(self, steps: Sequence[Sequence[Step]]) -> list[list[Learned]]:
         return self._run(self._in_lockstep(steps))

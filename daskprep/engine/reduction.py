@@ -43,9 +43,12 @@ def reduce_partitions(job: Job, partitions: Partitions, executor: Executor) -> P
     leaves = [(name, first) for first in range(0, len(items), run)]
     for key in leaves:
         graph[key] = Task(key, Job.fold, shared, key[1], *items[key[1] : key[1] + run])
-    fan_in = 2 if state_bytes > LARGE_STATE_BYTES else 8
-    root = merge_tree(graph, leaves, Job.merge, shared, fan_in)
+    root = merge_tree(graph, leaves, Job.merge, shared, fan_in_of(job))
     return executor.run(graph, root, leaves, STATES_A_TASK * state_bytes)
+
+
+def fan_in_of(job: Job) -> int:
+    return 2 if job.state_bytes > LARGE_STATE_BYTES else 8
 
 
 def share(graph: Graph, value: object) -> object:

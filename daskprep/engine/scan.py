@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from typing import Any, TypeVar
 
 import numpy as np
 
 from daskprep.core.execution import Execution
-from daskprep.core.planner import Learned, Planner, Scan, Scans, Tap
+from daskprep.core.planner import Learned, Scan, Scans, Tap
 from daskprep.core.step import Step, Transform
 from daskprep.engine.execute import Executor, on_local_threads
 from daskprep.engine.job import Job
 from daskprep.engine.positions import check_lengths, settle_positions
+from daskprep.engine.recall import RECALL, Recall
 from daskprep.engine.recognition import signed
-from daskprep.engine.reduction import reduce_partitions
 from daskprep.engine.settings import repeatable_order
 from daskprep.engine.shuffle import shuffle_partitions
 from daskprep.engine.source import Partitions, Source
@@ -30,10 +30,18 @@ T = TypeVar("T")
 class Scanner:
     """Drives a planner over a source."""
 
-    def __init__(self, source: Source, execution: Execution) -> None:
+    def __init__(
+        self,
+        source: Source,
+        execution: Execution,
+        recall: Recall | None = None,
+        rows: Callable[[], object] = tuple,
+    ) -> None:
+        """The last two are for a source that stands for a split; see ``Recall.planner``."""
         self.source, self.execution = source, execution
-        self.planner = Planner(source.schema)
-        self.n_scans = 0
+        self._recall = recall or RECALL.get()(source)
+        self.planner = self._recall.planner(source, rows)
+        self.n_scans = self._n_reads = 0
 
     def fit(self, steps: Sequence[Step]) -> list[Learned]:
         self.source.check_not_empty()
@@ -65,8 +73,9 @@ class Scanner:
         merged = [i for i in range(len(taps)) if i not in shuffled]
         states: dict[int, Any] = {}
         for group in ([merged] if merged or not shuffled else []) + [[i] for i in shuffled]:
-            self.n_scans += 1
+            self.n_scans, n_reads = self.n_scans + 1, self._n_reads
             found = self._in_column_groups([taps[i] for i in group], transforms)
+            self.n_scans -= self._n_reads == n_reads  # all of it was remembered
             states.update(zip(group, found, strict=True))
         return [states[i] for i in range(len(taps))]
 
@@ -102,8 +111,10 @@ class Scanner:
             f"Scan {self.n_scans}", self.execution.allow_parallel, partitions.in_memory
         )
         if taps and isinstance(taps[0].statistic, Shuffled):
+            self._n_reads += 1
             return [shuffle_partitions(job, partitions, executor)]
-        whole = reduce_partitions(job, partitions, executor)
+        whole, has_read = self._recall.reduce(job, partitions, executor)
+        self._n_reads += has_read
         if job.positional:
             check_lengths(self.source, whole.lengths)
         self.source.lengths = whole.lengths

@@ -105,7 +105,7 @@ class Subsets:
         options = {"meta": self._meta, "divisions": divisions, "enforce_metadata": False}
         with dtypes_as_given():
             return dd.from_map(
-                _Side().remember(self._source.schema), parts, label="subset", **options
+                Side().remember(self._source.schema), parts, label="subset", **options
             )
 
     def _from_keys(
@@ -143,7 +143,7 @@ class _Part(_Unhashed):
     choice: Choice
 
 
-class _Side(Remembers, BlockReader):
+class Side(Remembers, BlockReader):
     """Reads a partition and keeps some rows, in one task that needs no other."""
 
     def __call__(self, part: _Part, columns: Sequence[Label]) -> pd.DataFrame:

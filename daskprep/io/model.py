@@ -38,7 +38,7 @@ class _Refusal(ValueError):
     """An error whose message is already fit for users."""
 
 
-class _Encoder:
+class Encoder:
     """Python values to JSON, in which every object is ``{tag: content}``."""
 
     def __init__(self) -> None:
@@ -108,7 +108,7 @@ def _is_fitted_name(name: str) -> bool:
     return name == "_output" or (name.endswith("_") and not name.startswith("_"))
 
 
-class _Decoder:
+class Decoder:
     def __init__(self, archive: zipfile.ZipFile, version: int = FORMAT_VERSION) -> None:
         self._archive, self._version = archive, version
         self._arrays: dict[int, np.ndarray] = {}
@@ -157,7 +157,7 @@ class _Decoder:
         return value
 
 
-def _read_member(archive: zipfile.ZipFile, name: str) -> bytes:
+def read_member(archive: zipfile.ZipFile, name: str) -> bytes:
     entry = archive.getinfo(name)
     # Python inflates the other methods with no regard for the stated size.
     if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
@@ -167,7 +167,7 @@ def _read_member(archive: zipfile.ZipFile, name: str) -> bytes:
 
 
 def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
-    array = np.lib.format.read_array(io.BytesIO(_read_member(archive, name)), allow_pickle=False)
+    array = np.lib.format.read_array(io.BytesIO(read_member(archive, name)), allow_pickle=False)
     if not array.nbytes and math.prod(filter(None, array.shape)) > _MAX_EMPTY_LENGTH:
         raise ValueError(f"{name} has an impossible shape")
     return array
@@ -176,21 +176,25 @@ def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
 def write_model(
     estimator: Saveable, path: Path, overwrite: bool, storage_options: StorageOptions
 ) -> None:
-    encoder = _Encoder()
+    encoder = Encoder()
     document = {
         "format": FORMAT,
         "version": FORMAT_VERSION,
         "written_by": f"daskprep {version('daskprep')}",
         "estimator": encoder.encode(estimator, "the estimator"),
     }
+    write_bytes(path, zipped(document, encoder.arrays), overwrite, storage_options)
+
+
+def zipped(document: object, arrays: list[np.ndarray]) -> bytes:
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
         # A bare ZipInfo has no date, so the same model always gives the same bytes.
         archive.writestr(zipfile.ZipInfo(DOCUMENT), json.dumps(document))
-        for number, array in enumerate(encoder.arrays):
+        for number, array in enumerate(arrays):
             with archive.open(f"arrays/{number}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
-    write_bytes(path, content.getvalue(), overwrite, storage_options)
+    return content.getvalue()
 
 
 def read_model(path: Path, storage_options: StorageOptions) -> Any:
@@ -216,7 +220,7 @@ def read_model(path: Path, storage_options: StorageOptions) -> Any:
 def _read_estimator(archive: zipfile.ZipFile, size: int) -> Any:
     if sum(entry.file_size for entry in archive.infolist()) > size + MAX_INFLATION_BYTES:
         raise ValueError("it unpacks to far more than its size")
-    document = json.loads(_read_member(archive, DOCUMENT))
+    document = json.loads(read_member(archive, DOCUMENT))
     if document["format"] != FORMAT:
         raise ValueError("another format")
     if document["version"] > FORMAT_VERSION:
@@ -224,7 +228,7 @@ def _read_estimator(archive: zipfile.ZipFile, size: int) -> Any:
             f"it has format version {document['version']}, and this daskprep reads up to "
             f"version {FORMAT_VERSION}. Upgrade daskprep."
         )
-    estimator = _Decoder(archive, document["version"]).decode(document["estimator"])
+    estimator = Decoder(archive, document["version"]).decode(document["estimator"])
     # Describing it touches every step, so what is missing shows now and not halfway through a job.
     repr(estimator._fitted()), repr(estimator)
     return estimator

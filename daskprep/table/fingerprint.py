@@ -6,6 +6,7 @@ import dataclasses
 import datetime
 import decimal
 import hashlib
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Set
 from enum import Enum
 from typing import Any
@@ -19,9 +20,18 @@ from daskprep.table.columns import column_of
 
 _SAID_BY_REPR = (
     *(type(None), bool, int, float, complex, str, bytes, range, slice, decimal.Decimal),
-    *(datetime.date, datetime.time, datetime.timedelta, type(pd.NA), pd.Interval, pd.Period),
-    *(np.generic, np.dtype, np.ufunc, pd.api.extensions.ExtensionDtype, pa.DataType),
+    *(
+        datetime.date,
+        datetime.time,
+        datetime.timedelta,
+        datetime.tzinfo,
+        type(pd.NA),
+        pd.Interval,
+        pd.Period,
+    ),
+    *(np.generic, np.dtype, pd.api.extensions.ExtensionDtype, pa.DataType),
 )
+_LIBRARIES = ("daskprep", "builtins", "_operator", "numpy", "pandas", "dask")
 
 
 class _NotData(Exception):
@@ -31,8 +41,8 @@ class _NotData(Exception):
 def fingerprint(value: Any, fleeting: bool = False) -> str | None:
     """The same in any process, and only for values that behave alike.
 
-    None if the value holds a function or an object of a user's class, since code can change under
-    its name. With ``fleeting`` those go by their identity, which holds only while they live.
+    None if the value holds a user's function or an object of their class, since code can change
+    under its name. With ``fleeting`` those go by their identity, which holds only while they live.
     """
     digest = hashlib.sha256()
     try:
@@ -49,14 +59,38 @@ def is_ours(kind: type) -> bool:
     return kind.__module__.startswith("daskprep.")
 
 
+def remade_from(value: Any) -> tuple[Any, ...] | None:
+    """The arguments that make it again, if it is of a class of ours that says."""
+    if not (is_ours(type(value)) and "__reduce__" in vars(type(value))):
+        return None
+    kind, arguments = value.__reduce__()
+    return arguments if kind is type(value) else None
+
+
+def _fixed_name(value: Any) -> str | None:
+    """Of a constant, class or function whose meaning no user's code can change."""
+    if isinstance(value, Enum):
+        owner = _fixed_name(type(value))
+        return owner and f"{owner}.{value.name}"
+    if not callable(value):
+        return None
+    module = "numpy" if isinstance(value, np.ufunc) else getattr(value, "__module__", None) or ""
+    name = getattr(value, "__name__", "")
+    is_fixed = module.partition(".")[0] in _LIBRARIES
+    is_there = is_fixed and getattr(sys.modules.get(module), name, None) is value
+    return f"{module}.{name}" if is_there else None
+
+
 def _pieces(value: Any, fleeting: bool) -> Iterator[Any]:
     kind = type(value)
     yield kind.__qualname__
     parts: Iterable[Any] = ()
     if isinstance(value, pd.CategoricalDtype):
         parts = value.categories, value.ordered
-    elif isinstance(value, _SAID_BY_REPR) or (isinstance(value, Enum) and is_ours(kind)):
+    elif isinstance(value, _SAID_BY_REPR):
         yield repr(value)
+    elif name := _fixed_name(value):
+        yield name
     elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
         yield f"{value.dtype!r} {value.shape}"
         yield np.ascontiguousarray(value).ravel().view(np.uint8)
@@ -95,6 +129,8 @@ def _parts(value: Any, fleeting: bool) -> Iterable[Any]:
         return value.items()
     if dataclasses.is_dataclass(value) and is_ours(kind):
         return [kind.__module__, *(getattr(value, f.name) for f in dataclasses.fields(value))]
+    if (arguments := remade_from(value)) is not None:
+        return arguments
     return [_or_refuse(str(id(value)) if fleeting else None)]
 
 

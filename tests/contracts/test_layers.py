@@ -14,7 +14,7 @@ LAYERS = [
     {"core"},
     {"engine"},
     {"formula", "io", "checking"},
-    {"estimators", "diagnostics", "resampling", "clusters"},
+    {"estimators", "diagnostics", "resampling", "remembering", "clusters"},
     {"extend", "recipe_file", "select"},
     {"reporting"},
     {"plot", "accessor"},

@@ -1,0 +1,1 @@
+"""``remember``: keeping what scans found, so that nothing is read twice."""
