@@ -49,12 +49,11 @@ class Replay(Saveable):
         if not keep_outcome and any(transform.exclusive for transform in transforms):
             omitted.add(before.outcome)
         outputs = tuple(label for label in after.labels if label not in omitted)
-        is_halved = {
-            label: halve
-            for step, halve in zip(steps, float32, strict=True)
-            for transform in step.transforms
-            for label in transform.writes
-        }
+        is_halved: dict[Label, bool] = {}
+        for step, halve in zip(steps, float32, strict=True):
+            for transform in step.transforms:
+                renamed = {c: is_halved.get(old, False) for c, old in transform.old_names.items()}
+                is_halved |= dict.fromkeys(transform.writes, halve) | renamed
         halved = tuple(c for c in outputs if is_halved.get(c) and after.empty.dtype(c) == "f8")
         examined = {c for step in steps for c in step.examined}.intersection(before.predictors)
         used = examined.union(*(transform.reads for transform in transforms))
@@ -84,8 +83,11 @@ class Replay(Saveable):
     @cached_property
     def _levels(self) -> dict[Label, Collection[str]]:
         levels: dict[Label, Collection[str]] = {}
+        first: dict[Label, Label] = {}
         for transform in self.transforms:
-            for label, known in transform.known_levels().items():
+            first |= {new: first.get(old, old) for new, old in transform.old_names.items()}
+            for name, known in transform.known_levels().items():
+                label = first.get(name, name)
                 levels[label] = {*levels[label], *known} if label in levels else known
         return levels
 

@@ -63,6 +63,15 @@ class Transform(Saveable, ABC):
         """What takes its place on that table."""
         return self
 
+    def for_sparse_output(self) -> Transform:
+        """One that gives the same numbers, but leaves its indicators as codes."""
+        return self
+
+    @property
+    def old_names(self) -> Mapping[Label, Label]:
+        """For each column that it writes only by renaming, the name that it had."""
+        return {}
+
     @property
     def positional(self) -> bool:
         """As for a statistic. Only what ``for_fitted_table`` returns may be."""

@@ -24,6 +24,7 @@ from daskprep.engine.inputs import open_source
 from daskprep.engine.recognition import map_recognising
 from daskprep.engine.scan import Scanner
 from daskprep.engine.source import Data, Source
+from daskprep.engine.sparse import sparse_transform
 from daskprep.estimators.fold_fits import fit_folds
 from daskprep.io.model import read_model, write_model
 from daskprep.io.paths import Path, StorageOptions
@@ -164,6 +165,9 @@ class Estimator(Step, Saveable, TransformerMixin, BaseEstimator, auto_wrap_outpu
                 f"{len(replay.inputs)} features as input."
             )
         output = self._output or get_config()["transform_output"]
+        if output == "sparse":
+            with source.threads(self._execution(self._fitted_steps()).allow_parallel):
+                return sparse_transform(source, replay, self._dtype_name)
         is_unnamed = are_arrays or replay.is_by_position(schema)
         names = tuple(self.get_feature_names_out()) if is_unnamed else None
         return self._map(source, replay.forward(schema, names), output)
@@ -271,9 +275,12 @@ class Estimator(Step, Saveable, TransformerMixin, BaseEstimator, auto_wrap_outpu
         return np.fromiter((renamed.get(label, label) for label in replay.outputs), dtype=object)
 
     def set_output(self, *, transform: str | None = None) -> Self:
-        """``"pandas"`` or ``"polars"`` frames, whatever goes in. Dask input stays a Dask frame."""
+        """``"pandas"`` or ``"polars"`` frames, whatever goes in. Dask input stays a Dask frame.
+
+        ``"sparse"`` gives a SciPy CSR matrix of the same columns; for Dask, a lazy array of them.
+        """
         if transform is not None:
-            check_choice("transform", transform, OUTPUTS)
+            check_choice("transform", transform, (*OUTPUTS, "sparse"))
             self._output = transform
         return self
 

@@ -74,7 +74,7 @@ def _new_names(schema: Schema) -> dict[Label, str]:
 
 
 def _renamed(block: Block, names: Mapping[Any, Label]) -> Block:
-    return block.expand({old: [(new, block[old])] for old, new in names.items() if old in block})
+    return block.rename({label: names.get(label, label) for label in block.labels})
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,17 +91,17 @@ class Renamed(Transform):
         return tuple(self.names.values())
 
     @cached_property
-    def _old(self) -> dict[Label, Label]:
+    def old_names(self) -> dict[Label, Label]:
         return {new: old for old, new in self.names.items()}
 
     def apply(self, block: Block) -> Block:
         return _renamed(block, self.names)
 
     def invert(self, block: Block) -> Block:
-        return _renamed(block, self._old)
+        return _renamed(block, self.old_names)
 
     def inputs_for(self, outputs: Set[Label]) -> set[Label]:
-        return {self._old.get(label, label) for label in outputs}
+        return {self.old_names.get(label, label) for label in outputs}
 
     def describe(self) -> list[tuple[str, str]]:
         pairs = listed((f"{old!r} to {new}" for old, new in self.names.items()), 4)

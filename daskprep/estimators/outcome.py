@@ -132,7 +132,7 @@ class TransformOutcome(Estimator):
     def _outcome(self, schema: Schema) -> Labels:
         check_choice("method", self.method, FLOORS)
         label = schema.outcome
-        if label is None or label is Placeholder.OUTCOME:
+        if label is None or label is Placeholder.OUTCOME or label in schema.hidden:
             raise ValueError(
                 "TransformOutcome needs y to be the name of a column, as in fit(data, 'price'). "
                 "It cannot change a y given as values, so a model would learn from the old "

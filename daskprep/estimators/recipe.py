@@ -13,6 +13,7 @@ from daskprep.core.planner import Learned
 from daskprep.engine.scan import Scanner
 from daskprep.estimators.base import Estimator, Options
 from daskprep.estimators.drop import Drop
+from daskprep.estimators.outcome import inverse_outcome
 from daskprep.support.wording import quoted
 from daskprep.table import Labels, Schema
 from daskprep.table.columns import as_labels
@@ -129,6 +130,10 @@ class Recipe(Estimator):
         if isinstance(key, str):
             return self.named_steps[key]
         return (self.steps_ if self.__sklearn_is_fitted__() else [*self._named().values()])[key]
+
+    def inverse_outcome(self, predictions: Any) -> Any:
+        """Predictions on the outcome's own scale; see ``TransformOutcome.inverse_outcome``."""
+        return inverse_outcome(self, predictions)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """With ``deep``, also each step by its name, and its options as ``name__option``."""

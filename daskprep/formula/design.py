@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence, Set
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import chain, product
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from daskprep.core.step import Transform
+from daskprep.formula.contrasts import BY_LEVEL
 from daskprep.formula.variables import FactorVariable, SplineVariable, Variable
 from daskprep.stats.base import Change
 from daskprep.support.wording import counted, listed
 from daskprep.table import Block, Label, Labels
 from daskprep.table.schema import Placeholder
+from daskprep.table.sparse import indicators
 from daskprep.table.threads import map_each
 
 INTERCEPT = "(Intercept)"
@@ -33,6 +36,7 @@ class Design(Transform):
 
     exclusive = True
     takes_codes = True
+    _keeps_codes = False
 
     @property
     def reads(self) -> Labels:
@@ -80,14 +84,30 @@ class Design(Transform):
     def by_term(self, block: Block) -> dict[CodedTerm, list[tuple[Label, np.ndarray]]]:
         """The columns of those terms whose inputs were read."""
         terms = [term for term in self.terms if all(c in block for c in self._reads_of(term))]
-        needed = list(dict.fromkeys(part for term in terms for part in term))
+        as_codes = self._indicators(block, terms) if self._keeps_codes else {}
+        needed = list(dict.fromkeys(chain(*(term for term in terms if term not in as_codes))))
         matrices = map_each(lambda part: self.variables[part[0]].columns(block, part[1]), needed)
         coded = dict(zip(needed, matrices, strict=True))
         columns = {}
         for term in terms:
-            parts = [coded[part] for part in term] or [np.ones((1, block.n_rows))]
-            columns[term] = list(zip(self._names[term], reduce(_interact, parts), strict=True))
+            if (made := as_codes.get(term)) is None:
+                parts = [coded[part] for part in term] or [np.ones((1, block.n_rows))]
+                made = reduce(_interact, parts)
+            columns[term] = list(zip(self._names[term], made, strict=True))
         return columns
+
+    def _indicators(self, block: Block, terms: Sequence[CodedTerm]) -> dict[CodedTerm, Any]:
+        found = {}
+        for term in (term for term in terms if len(term) == 1 and term[0][1] in BY_LEVEL):
+            if isinstance(factor := self.variables[term[0][0]], FactorVariable):
+                n = len(factor.levels)
+                found[term] = indicators(factor.codes(block), n, range(n)[BY_LEVEL[term[0][1]]])
+        return found
+
+    def for_sparse_output(self) -> Design:
+        design = copy(self)
+        vars(design)["_keeps_codes"] = True  # not a field, since it is never saved
+        return design
 
     def describe(self) -> list[tuple[str, str]]:
         lines = [("columns", f"{len(self.writes):,}: {listed(self.writes, 6)}")]
@@ -125,6 +145,9 @@ class InPlace(Transform):
 
     def known_levels(self) -> dict[Label, Sequence[str]]:
         return self.design.known_levels()
+
+    def for_sparse_output(self) -> InPlace:
+        return InPlace(self.design.for_sparse_output())
 
     def describe(self) -> list[tuple[str, str]]:
         return self.design.describe()

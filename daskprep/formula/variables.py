@@ -70,9 +70,12 @@ class FactorVariable(Variable):
         prefix = self.prefix if coding in BY_LEVEL else self.label
         return [f"{prefix}{suffix}" for suffix in suffixes(coding, self.levels)]
 
+    def codes(self, block: Block) -> np.ndarray:
+        return block.memo(("codes", self.label, self.levels, self.unseen), self._codes, block)
+
     def columns(self, block: Block, coding: str) -> np.ndarray:
         n_levels = len(self.levels)
-        codes = block.memo(("codes", self.label, self.levels, self.unseen), self._codes, block)
+        codes = self.codes(block)
         if coding in BY_LEVEL:
             wanted = range(n_levels)[BY_LEVEL[coding]]
             columns = np.zeros((len(wanted), block.n_rows), np.float32)

@@ -21,7 +21,14 @@ from daskprep.kernels.compiler import (
 DTYPES = {np.dtype(name): i for i, name in enumerate(["f8", "f4", "i8", "i4", "i2", "i1", "u1"])}
 """Those that are read in place, and their codes."""
 DTYPES[np.dtype(bool)] = DTYPES[np.dtype("u1")]
-OPERATIONS: dict[object, int] = {np.subtract: 0, np.divide: 1, np.add: 2, np.multiply: 3, "fill": 4}
+OPERATIONS: dict[object, int] = {
+    np.subtract: 0,
+    np.divide: 1,
+    np.add: 2,
+    np.multiply: 3,
+    "fill": 4,
+    "indicate": 5,
+}
 RUN = 512
 """Rows loaded at a time, which stay in the first-level cache."""
 
@@ -76,6 +83,8 @@ def load(columns: Columns, column: int, start: int, buffer: FloatsOut) -> Floats
                 out[i] = x / operand
             elif code == 4:
                 out[i] = x if x == x else operand
+            elif code == 5:
+                out[i] = np.float64(x == operand) if x == x else x
             else:
                 out[i] = x + operand if code == 2 else x * operand
     return out

@@ -72,6 +72,8 @@ class LevelStatistic(Statistic[State]):
 
     by: Labels
 
+    any_order = True
+
     @property
     def reads(self) -> Labels:
         return (*self.columns, *self.by)

@@ -86,6 +86,9 @@ class Block:
         """The position and array of each column that is a NumPy array as it stands."""
         return ((i, c) for i, c in enumerate(self._columns.values()) if isinstance(c, np.ndarray))
 
+    def deferred(self) -> Iterator[tuple[Label, Deferred]]:
+        return ((c, column) for c, column in self._columns.items() if isinstance(column, Deferred))
+
     def same_as(self, other: Block) -> Labels:
         """The columns that are the very arrays of the same name in the other block."""
         return tuple(c for c, column in self._columns.items() if other._columns.get(c) is column)

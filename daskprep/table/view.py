@@ -17,9 +17,11 @@ WORTH_THREADS = 2**20
 """In cells."""
 _EVERY_ROW = np.empty(0, np.int64)
 
-Operation: TypeAlias = np.ufunc | Literal["fill"]
+Operation: TypeAlias = np.ufunc | Literal["fill", "indicate"]
 FILL: Final = "fill"
 """Puts the operand in the gaps."""
+INDICATE: Final = "indicate"
+"""1 where the value is the operand, else 0. Gaps stay."""
 
 
 class Deferred(NamedTuple):

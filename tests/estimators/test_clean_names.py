@@ -76,3 +76,17 @@ def test_steps_before_and_after_use_the_names_they_are_given(tmp_path):
     found = dp.load(tmp_path / "model").transform(frame)
     assert list(found) == ["a_b", "c_d", "town_Ely", "town_St_Ives"]
     assert_close(found.a_b, (frame["a b"] - frame["a b"].mean()).rename("a_b"))
+
+
+def test_ids_keep_their_names():
+    recipe = dp.Recipe([dp.CleanNames()], ids=["row id"])
+    assert list(recipe.fit_transform(table(["row id", "a b"]))) == ["row id", "a_b"]
+
+
+def test_a_renamed_column_keeps_its_dtype_and_the_matching_of_its_levels():
+    frame = table(["a b", "c d"]).assign(**{"zip code": ["01", "02"] * 15})
+    halve = dp.PreProcess({"center": ["a b"]}, dtype="float32")
+    fit = dp.Recipe([halve, dp.CleanNames(), dp.PoolRare()]).fit(frame)
+    found = fit.transform(frame.astype({"zip code": int}))
+    assert found.dtypes[:2].tolist() == ["float32", "float64"]
+    assert found.zip_code.tolist() == frame["zip code"].tolist()

@@ -78,7 +78,7 @@ def test_a_recipe_keeps_the_new_scale_on_a_cluster_in_yaml_and_saved(client, tmp
     read_recipe(tmp_path / "recipe.yaml").fit(uneven(frame), "price").save(tmp_path / "model")
     fit = dp.load(tmp_path / "model")
     price = fit.transform(uneven(frame)).price
-    assert_close(fit[0].inverse_outcome(fit[1].inverse_outcome(price)), frame.price)
+    assert_close(fit.inverse_outcome(price), frame.price)
     assert "price" not in fit.transform(frame.drop(columns="price"))
 
 
@@ -101,7 +101,10 @@ def test_an_outcome_that_could_not_be_handed_back_is_refused():
     frame, step = houses().dropna(), dp.TransformOutcome("log")
     with pytest.raises(ValueError, match="TransformedTargetRegressor"):
         make_pipeline(step, LinearRegression()).fit(frame[["area"]], frame.price)
-    with pytest.raises(ValueError, match="name of a column"):
-        step.fit(frame)
+    for y in (None, frame.price, frame.price.to_numpy()):
+        with pytest.raises(ValueError, match="name of a column"):
+            step.fit(frame, y)
+    with pytest.raises(ValueError, match="holds no TransformOutcome"):
+        dp.Recipe([dp.PreProcess()]).fit(frame, "price").inverse_outcome([1])
     with pytest.raises(ValueError, match="must be numeric"):
         step.fit(frame, "town")

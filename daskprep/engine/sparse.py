@@ -1,0 +1,70 @@
+"""Sparse output. Each block is mapped to a table of one cell, which holds its CSR matrix."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Set
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import dask.dataframe as dd
+import numpy as np
+from scipy import sparse
+
+from daskprep.core.recognition import EitherWay
+from daskprep.core.replay import Replay
+from daskprep.engine.positions import known_lengths
+from daskprep.engine.recognition import map_recognising
+from daskprep.engine.settings import stable_partitions
+from daskprep.engine.source import Data, Source
+from daskprep.support.budget import BLOCK_BYTES, rows_within
+from daskprep.table import Block, Label
+from daskprep.table.sparse import still_coded, to_csr
+
+# Finding a piece's values that are not 0 takes several copies of it, if that is most of them.
+PIECE_BYTES = BLOCK_BYTES // 2
+
+
+def sparse_transform(source: Source, fitted: Replay, dtype: str) -> Data:
+    """A CSR matrix; for Dask, a lazy array of them, one for each partition."""
+    variants = tuple(transform.for_sparse_output() for transform in fitted.transforms)
+    pairs = list(zip(fitted.transforms, variants, strict=True))
+    coded = {label for old, new in pairs if new is not old for label in new.written}
+    passing = {label for old, _ in pairs for label in old.written}.difference(coded, fitted.outputs)
+    # The matrix is halved as a whole, which spares spreading out the columns to halve them.
+    work = replace(fitted, transforms=variants, float32=()).forward(source.schema)
+
+    def in_pieces(function: Callable[[Block], Block]) -> Callable[[Block], Block]:
+        return partial(_as_cell, function, passing, dtype)
+
+    if isinstance(either := work.function, EitherWay):
+        either = replace(either, new=in_pieces(either.new), fitted=in_pieces(either.fitted))
+        work, on_new = work._replace(function=either), either.new
+    else:
+        work = work._replace(function=(on_new := in_pieces(either)))
+    cells = map_recognising(source, work, "pandas")
+    if not isinstance(cells, dd.DataFrame):
+        return cells.iloc[0, 0]
+    [empty] = on_new(source.schema.empty.select(source.labels))[0]
+    with stable_partitions():
+        array = cells.to_dask_array()
+    lengths = known_lengths(source)
+    rows = tuple(lengths) if lengths and len(lengths) == array.npartitions else array.chunks[0]
+    return array.map_blocks(_stacked, chunks=(rows, empty.shape[1:]), meta=empty, dtype=dtype)
+
+
+def _as_cell(
+    function: Callable[[Block], Block], passing: Set[Label], dtype: str, block: Block
+) -> Block:
+    """``passing`` are the columns that are made on the way, and not given out."""
+    empty = function(block.take(slice(0)))
+    width = len(empty.labels) - len(still_coded(empty)) + len(passing) + len(block.labels)
+    pieces = block.pieces(rows_within(PIECE_BYTES, width))
+    cell = np.empty(1, object)
+    cell[0] = _stacked([to_csr(function(piece)).astype(dtype, copy=False) for piece in pieces])
+    return Block({0: cell}, 1)
+
+
+def _stacked(matrices: Any) -> sparse.csr_matrix:
+    parts = list(getattr(matrices, "flat", matrices))
+    return parts[0] if len(parts) == 1 else sparse.vstack(parts, format="csr")
