@@ -103,6 +103,9 @@ def split() -> None:
 @click.option("--save", metavar="MODEL", help="The model file to write.")
 @flags.overwrite_flag
 @click.option("--explain", is_flag=True, help="Show the planned scans, and fit nothing.")
+@click.option(
+    "--remember", metavar="FOLDER", help="Keep statistics here, for the next fit to reuse."
+)
 @flags.FILTERS
 @flags.METHODS
 @flags.DTYPE

@@ -108,6 +108,7 @@ def fit(
     save: str | None,
     overwrite: bool,
     explain: bool,
+    remember: str | None,
     **params: Any,
 ) -> None:
     estimator = _estimator(method, recipe, params)
@@ -128,7 +129,8 @@ def fit(
     if save is None:
         raise click.UsageError("Give --save MODEL, the file to write the model to.")
     _check_output_file(save, overwrite, source, *filter(None, [recipe]))
-    with _table(source, params, plan, ids=all_ids) as data:
+    remembering = nullcontext() if remember is None else dp.remember(remember)
+    with remembering, _table(source, params, plan, ids=all_ids) as data:
         ready_for(data).fit(data, _column(data, y)).save(save, overwrite=overwrite)
     click.echo(f"{summary(estimator)}\nSaved {plain(save)}.")
 

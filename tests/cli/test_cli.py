@@ -309,3 +309,16 @@ def test_apply_reads_as_text_what_was_text_in_the_fit():
     Path("batch.csv").write_text("version,n\n1.10,1\n2.0,2\n")
     succeed("apply pool.prep batch.csv pooled")
     assert pd.read_parquet("pooled").version.tolist() == ["1.10", "2.0"]
+
+
+def test_a_remembered_fit_reads_nothing_twice_and_follows_a_new_file(cars):
+    os.mkdir("all")
+    cars[:40].to_parquet("all/1.parquet", index=False)
+    line = "fit all --method center,scale --y price --save m.prep --overwrite --remember kept"
+    for n_scans in (1, 0):
+        succeed(line)
+        assert dp.load("m.prep").n_scans_ == n_scans
+    cars[40:].to_parquet("all/2.parquet", index=False)
+    succeed(line)
+    assert dp.load("m.prep").std_["age"] == pytest.approx(cars.age.std())
+    assert "Choose another" in run(line.replace("kept", "cars.parquet")).stderr
