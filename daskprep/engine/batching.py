@@ -38,7 +38,7 @@ def joined(blocks: Iterable[Block]) -> Iterator[Block]:
 
 def _alike(a: Block, b: Block) -> bool:
     """Dask lets dtypes differ by partition, and a common one could lose an integer's digits."""
-    return a.labels == b.labels and all(a.dtype(c) == b.dtype(c) for c in a.labels)
+    return a.labels == b.labels and a.dtypes(a.labels) == b.dtypes(a.labels)
 
 
 def _emptied(waiting: list[Block]) -> Block:

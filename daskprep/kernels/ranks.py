@@ -124,5 +124,5 @@ def surround(
         counts[0, column], counts[1, column], counts[2, column] = stop - start, start, n
         ends[0, column], ends[1, column], longest = floor, ceiling, max(longest, stop - start)
     for column in range(len(columns[0])):
-        for i in range(counts[0, column], max(longest, 1)):
+        for i in range(counts[0, column], max(longest, width)):
             held[column, i] = np.nan

@@ -79,8 +79,10 @@ class Block:
         return self.matrix((label,))[0] if isinstance(column, Deferred) else column
 
     def dtype(self, label: Label) -> Any:
-        column = self._columns[label]
-        return FLOAT64 if isinstance(column, Deferred) else column.dtype
+        return self._columns[label].dtype
+
+    def dtypes(self, labels: Iterable[Label]) -> list[Any]:
+        return [column.dtype for column in map(self._columns.__getitem__, labels)]
 
     def views(self) -> Iterator[tuple[int, np.ndarray]]:
         """The position and array of each column that is a NumPy array as it stands."""
@@ -124,7 +126,8 @@ class Block:
         return self.memo(("view", tuple(labels)), self._view, labels)
 
     def _view(self, labels: Sequence[Label]) -> View:
-        return View.of([self._numpy(c, self._columns[c]) for c in labels], self.n_rows)
+        columns = map(self._columns.__getitem__, labels)
+        return View.of(list(map(self._numpy, labels, columns)), self.n_rows)
 
     def matrix(
         self, labels: Sequence[Label], rows: slice = slice(None), out: Floats | None = None

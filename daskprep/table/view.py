@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Final, Literal, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
+import pyarrow as pa
 
 from daskprep import kernels
 from daskprep.table.columns import Floats, Mask
@@ -31,6 +32,10 @@ class Deferred(NamedTuple):
     operations: tuple[tuple[Operation, float], ...]
     """Each with its operand."""
 
+    @property
+    def dtype(self) -> np.dtype[np.float64]:
+        return np.dtype(np.float64)
+
 
 class View(NamedTuple):
     arrays: Sequence[np.ndarray]
@@ -45,23 +50,25 @@ class View(NamedTuple):
     @classmethod
     def of(cls, columns: Sequence[np.ndarray | Deferred], n_rows: int) -> View:
         dtypes, codes = kernels.columns.DTYPES, kernels.columns.OPERATIONS
-        arrays, shape = [], (n_rows,)
+        arrays, shape, last = [], (n_rows,), 0
         layout: list[int] = []
         operations: list[float] = []
         for array in columns:
-            first = len(operations) // 2
+            first = last
             if isinstance(array, Deferred):
                 for operation, operand in array.operations:
                     operations += codes[operation], operand
-                array = array.values
+                array, last = array.values, len(operations) // 2
             if array.shape != shape:
                 raise ValueError(f"A block of {n_rows} rows has a column of shape {array.shape}.")
-            dtype, (step, rest) = dtypes.get(array.dtype), divmod(array.strides[0], array.itemsize)
-            if dtype is None or step < 0 or rest or not array.flags.aligned:
+            dtype, flags = dtypes.get(array.dtype), array.flags
+            step, rest = (1, 0) if flags.c_contiguous else divmod(array.strides[0], array.itemsize)
+            if dtype is None or step < 0 or rest or not flags.aligned:
                 array, dtype, step = array.astype(np.float64), 0, 1
             arrays.append(array)
-            extent = n_rows and (n_rows - 1) * step + 1
-            layout += array.ctypes.data, extent, step, dtype, first, len(operations) // 2
+            # Arrow tells an address in a fifth of NumPy's time.
+            address = pa.py_buffer(array).address if step == 1 else array.ctypes.data
+            layout += address, n_rows and (n_rows - 1) * step + 1, step, dtype, first, last
         table = np.array(layout, np.int64).reshape(-1, 6)
         return cls(arrays, table, np.array(operations).reshape(-1, 2), _EVERY_ROW, n_rows)
 

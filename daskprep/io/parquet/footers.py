@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from daskprep.io.files import File, Listing
-from daskprep.io.parquet.opening import open_parquet
+from daskprep.io.parquet.opening import open_source, parquet_file, read_metadata
 from daskprep.io.stores import is_local
 
 _REMOTE_THREADS = 16
@@ -85,11 +85,11 @@ class _FooterReader:
         self._seen: list[tuple[pq.ParquetSchema, Any, Layout]] = []
 
     def __call__(self, file: File) -> Footer:
-        with open_parquet(self._filesystem, file) as parquet:
-            metadata = parquet.metadata
+        with open_source(self._filesystem, file, mapped=True) as source:
+            metadata = read_metadata(self._filesystem, file, source)
             pairs = metadata.metadata or {}
             pandas = json.loads(pairs.get(b"pandas", "{}"))
-            layout = self._layout(file, parquet, pandas.get("columns", []))
+            layout = self._layout(file, source, metadata, pandas.get("columns", []))
         groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
         whole = layout.whole
         return Footer(
@@ -103,14 +103,16 @@ class _FooterReader:
             pairs.get(EXTRAS_KEY),
         )
 
-    def _layout(self, file: File, parquet: pq.ParquetFile, hints: list[dict[str, Any]]) -> Layout:
-        stored = parquet.metadata.schema
+    def _layout(
+        self, file: File, source: Any, metadata: pq.FileMetaData, hints: list[dict[str, Any]]
+    ) -> Layout:
+        stored = metadata.schema
         # Only Arrow's own record holds the unit of a duration. With hints, it differs by file.
-        described = hints or (parquet.metadata.metadata or {}).get(b"ARROW:schema")
+        described = hints or (metadata.metadata or {}).get(b"ARROW:schema")
         for other, other_described, layout in self._seen[-8:]:
             if stored.equals(other) and described == other_described:
                 return layout
-        schema = parquet.schema_arrow
+        schema = parquet_file(source, metadata, frozenset(), 0).schema_arrow
         names = {field.name for field in schema if field.nullable and _is_whole(field.type)}
         are_floats = all(map(pa.types.is_floating, schema.types))
         leaves = [] if are_floats else list(enumerate(map(stored.column, range(len(stored)))))

@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from daskprep.io.fields import Field, as_codes, columns_by_name
 from daskprep.io.files import File
+from daskprep.io.parquet.numbers import decoded_where_plain
 from daskprep.io.parquet.opening import (
     changed,
     check_unchanged,
@@ -33,7 +34,8 @@ FLOATS = Field(pa.float64(), np.dtype(np.float64))
 # A row group larger than a partition is scanned in batches of this size.
 BATCH_BYTES = 32 * 2**20
 
-Columns = dict[str, pa.ChunkedArray]
+Columns = dict[str, pa.ChunkedArray | np.ndarray]
+"""By name. Those in NumPy are decoded already."""
 
 
 @lru_cache(2**10)
@@ -69,7 +71,7 @@ class ParquetReader(BlockReader):
         return (self.token, *sorted(self.coded_names))
 
     def coded(self, labels: Iterable[Label]) -> ParquetReader:
-        names = {self._name(label) for label in labels}
+        names = self._names(list(labels))
         text = frozenset(
             name
             for name in names
@@ -77,8 +79,11 @@ class ParquetReader(BlockReader):
         )
         return replace(self, coded_names=text) if text else self
 
-    def _name(self, label: Label) -> str:
-        return self.names.get(label, str(label))
+    def _names(self, labels: Sequence[Label]) -> list[str]:
+        return list(map(self.names.get, labels, map(str, labels)))
+
+    def _field(self, name: str) -> Field:
+        return self.fields.get(name, FLOATS)
 
     def __call__(self, part: Part, columns: Sequence[Label]) -> pd.DataFrame:
         block = self._whole(part, columns)
@@ -131,7 +136,7 @@ class ParquetReader(BlockReader):
 
     def _n_bytes(self, part: Part, names: Sequence[str]) -> int:
         """At most, once decoded."""
-        dtypes = (self.fields.get(name, FLOATS).dtype for name in names)
+        dtypes = (self.fields[name].dtype for name in self.fields.keys() & names)
         n_bytes = sum(piece.n_bytes for piece in part.pieces)
         if all(dtype.kind in "iufbmM" for dtype in dtypes):
             return min(n_bytes, 8 * len(names) * self.most_rows(part))
@@ -139,7 +144,7 @@ class ParquetReader(BlockReader):
 
     def _stored(self, columns: Sequence[Label]) -> list[str]:
         """What to ask the file for. Arrow passes over names that it does not have."""
-        return [*(self._name(label) for label in columns), *self.index]
+        return [*self._names(columns), *self.index]
 
     @contextmanager
     def _open(self, piece: Piece, names: Sequence[str], stream: bool) -> Iterator[Any]:
@@ -162,7 +167,7 @@ class ParquetReader(BlockReader):
         with self._open(piece, names, stream) as parquet:
             table = parquet.read_row_groups(piece.groups, names, use_threads=False)
             _check_rows(table.num_rows if table.num_columns else len(piece.rows), piece)
-        return columns_by_name(table)
+        return decoded_where_plain(table, self._field)
 
     def _read_cut(self, piece: Piece, names: Sequence[str]) -> Columns:
         with open_source(self.filesystem, piece.file) as source:
@@ -180,7 +185,13 @@ class ParquetReader(BlockReader):
     def _block(
         self, pieces: Sequence[Piece], stored: Sequence[Columns], columns: Sequence[Label]
     ) -> Block:
-        arrays = {label: self._column(self._name(label), pieces, stored) for label in columns}
+        ready = stored[0] if len(stored) == 1 else {}
+        arrays = {
+            label: x
+            if isinstance(x := ready.get(name), np.ndarray)
+            else self._column(name, pieces, stored)
+            for label, name in zip(columns, self._names(columns), strict=True)
+        }
         if levels := [self._column(name, pieces, stored) for name in self.index]:
             index = pd.MultiIndex.from_arrays(levels) if len(levels) > 1 else pd.Index(levels[0])
             index.names = list(self.index.values())
@@ -193,7 +204,7 @@ class ParquetReader(BlockReader):
 
     def _column(self, name: str, pieces: Sequence[Piece], stored: Sequence[Columns]) -> Column:
         if name in self.coded_names and stored:
-            found = [own[name] for own in stored if name in own]
+            found: list[Any] = [own[name] for own in stored if name in own]
             if len(found) == len(stored) and all(pa.types.is_dictionary(x.type) for x in found):
                 return as_codes(found)
         field = self.fields.get(name, FLOATS)
@@ -201,7 +212,7 @@ class ParquetReader(BlockReader):
         for piece, own in zip(pieces, stored, strict=True):
             try:
                 column = own[name] if name in own else self._implied(name, piece)
-                decoded.append(field.decode(column))
+                decoded.append(column if isinstance(column, np.ndarray) else field.decode(column))
             except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
                 raise ValueError(
                     f"Cannot read column {name!r} of {piece.file} as {field.dtype}: "

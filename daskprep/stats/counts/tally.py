@@ -21,7 +21,7 @@ from daskprep.stats.base import GroupStatistic
 from daskprep.stats.counts.sketch import Sketch
 from daskprep.stats.counts.values import Counts, add_counts
 from daskprep.stats.hashing import Hashes
-from daskprep.table import Block, Column, Floats, Label, Labels
+from daskprep.table import Block, Column, Floats, Label, Labels, Mask
 
 NO_ROWS = np.empty(0, np.int64)
 
@@ -85,10 +85,16 @@ class Tallies(NamedTuple):
     others: dict[Label, Any]
 
 
-def _dtype_char(dtype: Any) -> str:
-    """Empty unless it is of numbers or booleans."""
-    native = getattr(dtype, "numpy_dtype", dtype)
-    return native.char if dtype.kind in "iufb" and native.itemsize <= 8 else ""
+def _number_types(block: Block, labels: Labels) -> tuple[Mask, str]:
+    """Which columns are of numbers or booleans, and NumPy's character for the dtype of each."""
+    dtypes = block.dtypes(labels)
+    char_of = {
+        key: native.char
+        for key, dtype in dict(zip(map(id, dtypes), dtypes, strict=True)).items()
+        if dtype.kind in "iufb" and (native := getattr(dtype, "numpy_dtype", dtype)).itemsize <= 8
+    }
+    chars = list(map(char_of.get, map(id, dtypes)))
+    return np.fromiter(map(bool, chars), bool), "".join([char or "?" for char in chars])
 
 
 @dataclass(frozen=True)
@@ -109,13 +115,13 @@ class Tallying(GroupStatistic[Tallies]):
         return {self.columns: self.chunk_group(block, self.columns)}
 
     def chunk_group(self, block: Block, labels: Labels) -> Tallies:
-        limits, chars = self.limits(block.n_rows), [_dtype_char(block.dtype(c)) for c in labels]
-        view = block.view(tuple(compress(labels, chars)))
+        limits = self.limits(block.n_rows)
+        is_counted, dtypes = block.memo(("number types", labels), _number_types, block, labels)
+        view = block.view(tuple(compress(labels, is_counted.tolist())))
         room = view.n_columns * min(limits.cap, limits.enough, block.n_rows)
         values, counts = np.empty(room), np.empty(room, np.int64)
         figures = np.zeros((len(labels), 4), np.int64)
         minima = np.empty((len(labels), limits.sketch_size), np.uint64)
-        is_counted = np.fromiter(map(bool, chars), bool)
         view.run(
             kernels.counting.count,
             view.take(limits.probe)[1:],
@@ -126,7 +132,7 @@ class Tallying(GroupStatistic[Tallies]):
         is_other = ~is_counted | (figures[:, 0] == kernels.counting.TOO_LARGE)
         figures[is_other] = 0
         others = {c: self.tally_other(block[c], c) for c in compress(labels, is_other.tolist())}
-        dtypes, n_kept = "".join(char or "?" for char in chars), figures[:, 3].sum()
+        n_kept = figures[:, 3].sum()
         return Tallies(
             values[:n_kept].copy(), counts[:n_kept].copy(), figures, minima, dtypes, others
         )

@@ -50,7 +50,7 @@ class _Digest(NamedTuple):
             return parts[0]
         lengths, summaries, windows = zip(*parts, strict=True)
         summary = summaries[0]._replace(values=np.concatenate([s.values for s in summaries]))
-        return cls(lengths[0], summary, Windows(*map(np.concatenate, zip(*windows, strict=True))))
+        return cls(lengths[0], summary, Windows.side_by_side(windows))
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from daskprep.table.view import View
 
 PIVOT_MARGIN = 2.75
 """In square roots of a sample's length: 5.5 standard deviations of its median's rank."""
+HELD_CELLS = 2**20
 
 
 class Ranked(NamedTuple):
@@ -122,29 +123,31 @@ class Windows(NamedTuple):
         """Holding what lies near the quantiles of a sample of the rows."""
         n_sampled = 2 * (PIVOT_MARGIN * math.sqrt(sample.values.shape[1]) + 3)
         room = int(2 * n_sampled * sample.stride) + width + kernels.ranks.RUN
-        held = np.empty((view.n_columns, room))
-        counts, ends = (
-            np.empty((len(probs), 3, len(held)), np.int64),
-            np.empty((len(probs), 2, len(held))),
-        )
-        found = []
-        for prob, *figures in zip(probs, counts, ends, strict=True):
-            view.run(
-                kernels.ranks.surround,
-                sample.values,
-                prob,
-                PIVOT_MARGIN,
-                width,
-                *within,
-                held,
-                *figures,
+        # Fresh memory for all the columns of a wide table would cost more than filling it does.
+        held = np.empty((min(view.n_columns, max(1, HELD_CELLS // room)), room))
+
+        def window(columns: slice, prob: float) -> Windows:
+            some = view.select(columns)
+            counts, ends = np.empty((3, some.n_columns), np.int64), np.empty((2, some.n_columns))
+            pivots = sample.values[columns], prob, PIVOT_MARGIN
+            some.run(kernels.ranks.surround, *pivots, width, *within, held, counts, ends)
+            values = held[: some.n_columns, None, : max(counts[0].max(), width)]
+            values.sort()
+            n_held, n_below, n = counts[..., None]
+            return cls(values, n_held, n_below, *ends[..., None], n).narrowed([prob], width)
+
+        groups = []
+        for first in range(0, view.n_columns, len(held)):
+            *fields, n = zip(
+                *(window(slice(first, first + len(held)), p) for p in probs), strict=True
             )
-            found.append(np.sort(held[:, : max(figures[0][0].max(), 1)]))
-        values = np.full((len(held), len(probs), max(part.shape[1] for part in found)), np.nan)
-        for i, part in enumerate(found):
-            values[:, i, : part.shape[1]] = part
-        (n_held, n_below, n), (floor, ceiling) = counts.transpose(1, 2, 0), ends.transpose(1, 2, 0)
-        return cls(values, n_held, n_below, floor, ceiling, n[:, :1])
+            groups.append(cls._make([*(np.concatenate(field, axis=1) for field in fields), n[0]]))
+        return cls.side_by_side(groups)
+
+    @classmethod
+    def side_by_side(cls, parts: Sequence[Windows]) -> Windows:
+        """Of other columns of the same rows."""
+        return parts[0] if len(parts) == 1 else cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     @classmethod
     def merged(cls, parts: Sequence[Windows]) -> Windows:

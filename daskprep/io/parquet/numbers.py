@@ -1,0 +1,50 @@
+"""All the plain numbers of a table at once. Arrow's objects cost microseconds for each column."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from daskprep.io.fields import Field, columns_by_name
+
+
+@lru_cache(64)
+def _plain(
+    serialized_schema: bytes, field_of: Callable[[str], Field]
+) -> tuple[list[int], list[str], list[Any], list[int]]:
+    """The positions, names and dtypes of numbers that are stored as wanted; and the others."""
+    positions, names, dtypes, others = [], [], [], []
+    schema = pa.ipc.read_schema(pa.py_buffer(serialized_schema))
+    for position, (name, stored) in enumerate(zip(schema.names, schema.types, strict=True)):
+        wanted, dtype = field_of(name)
+        if isinstance(dtype, np.dtype) and dtype.kind in "iuf" and stored == wanted:
+            positions.append(position)
+            names.append(name)
+            dtypes.append(dtype)
+        else:
+            others.append(position)
+    return positions, names, dtypes, others
+
+
+def decoded_where_plain(table: pa.Table, field_of: Callable[[str], Field]) -> dict[str, Any]:
+    """By name, a NumPy view of each column of numbers without gaps, and the rest as they are.
+
+    The table must be just as the file gave it: buffers do not tell where a slice starts.
+    """
+    schema = table.schema.remove_metadata().serialize().to_pybytes()
+    positions, names, dtypes, others = _plain(schema, field_of)
+    numbers = table.select(positions) if others else table
+    n_rows, batches = table.num_rows, numbers.to_batches()
+    if not (positions and n_rows and len(batches) == 1):
+        return columns_by_name(table)
+    # After one for the whole, each column has a buffer for its gaps, then one for its values.
+    buffers = batches[0].to_struct_array().buffers()[2::2]
+    columns = {
+        name: column if column.null_count else np.frombuffer(values, dtype, n_rows)
+        for name, dtype, column, values in zip(names, dtypes, numbers.columns, buffers, strict=True)
+    }
+    return columns | columns_by_name(table.select(others)) if others else columns
