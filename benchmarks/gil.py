@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import ctypes
+import gc
 import subprocess
 import time
 from collections.abc import Callable
@@ -61,6 +62,7 @@ def share_held(call: Callable[[], object]) -> float:
     sampler = _sampler()
     n_samples, n_held = (ctypes.c_long.in_dll(sampler, name) for name in ("n_samples", "n_held"))
     call()
+    gc.collect()  # or the full collection that imports have made due would fall in the sample
     n_samples.value = n_held.value = 0
     end = time.process_time() + SECONDS
     sampler.sample_every(1000)
