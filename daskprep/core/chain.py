@@ -66,5 +66,5 @@ class Chain:
         yield block
         for transform, given in self.links:
             if transform is not None:
-                block = transform.apply(block.select(c for c in block.labels if c in given))
+                block = transform.apply(block.select(filter(given.__contains__, block.labels)))
             yield block

@@ -161,7 +161,9 @@ class Replay(Saveable):
             halved = np.empty((len(self.float32), block.n_rows), dtype=np.float32)
             output.for_tiles(self.float32, lambda rows, tile: np.copyto(halved[:, rows], tile))
             output = output.assign(dict(zip(self.float32, halved, strict=True)))
-        return _relabelled(output.append((label, block[label]) for label in unknown), names)
+        if unknown:
+            output = output.append((label, block[label]) for label in unknown)
+        return _relabelled(output, names)
 
     def backward(self, schema: Schema) -> BlockMap:
         # The output for an array has lost its labels, but its columns are the outputs in order.

@@ -173,7 +173,7 @@ class Estimator(Step, Saveable, TransformerMixin, BaseEstimator, auto_wrap_outpu
         return self._map(source, replay.forward(schema, names), output)
 
     def _map(self, source: Source, work: BlockMap, output: str = "default") -> Data:
-        with source.threads(self._execution(self._fitted_steps()).allow_parallel):
+        with source.threads(all(step.allow_parallel for step in (self, *self._fitted_steps()))):
             return map_recognising(source, work, output)
 
     def inverse_transform(self, X: Data) -> Data:

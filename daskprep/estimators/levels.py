@@ -18,7 +18,7 @@ from daskprep.stats.counts.commonest import Commonest
 from daskprep.support.options import check_choice, check_number
 from daskprep.support.wording import counted, quoted, warn
 from daskprep.table import Block, Column, Kind, Label, Labels, Schema
-from daskprep.table.text import NULLABLE_TEXT, as_text, level_codes, positions_in
+from daskprep.table.text import NULLABLE_TEXT, KnownLevels, as_text
 
 MAX_KEPT_LEVELS = 100_000
 MISSING = "missing"
@@ -63,12 +63,13 @@ class PooledLevels(_LevelTransform):
     def known_levels(self) -> dict[Label, tuple[str, ...]]:
         return self.levels
 
+    @cached_property
+    def _known(self) -> dict[Label, KnownLevels]:
+        return {c: KnownLevels(kept, -1, len(kept)) for c, kept in self.levels.items()}
+
     def forward(self, label: Label, column: Column) -> Column:
-        (codes, found), dtype = level_codes(column), self._dtypes[label]
-        known = as_text(dtype.categories)
-        # The last entry is where a gap's code of -1 lands.
-        recoded = np.r_[positions_in(found, known, absent=len(known) - 1), np.int32(-1)]
-        return pd.Categorical.from_codes(recoded.take(codes), dtype=dtype, validate=False)
+        codes = self._known[label].codes(column)
+        return pd.Categorical.from_codes(codes, dtype=self._dtypes[label], validate=False)
 
     def describe(self) -> list[tuple[str, str]]:
         return [

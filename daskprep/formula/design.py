@@ -38,7 +38,7 @@ class Design(Transform):
     takes_codes = True
     _keeps_codes = False
 
-    @property
+    @cached_property
     def reads(self) -> Labels:
         return tuple(dict.fromkeys(c for variable in self.variables for c in variable.reads))
 
@@ -83,7 +83,10 @@ class Design(Transform):
 
     def by_term(self, block: Block) -> dict[CodedTerm, list[tuple[Label, np.ndarray]]]:
         """The columns of those terms whose inputs were read."""
-        terms = [term for term in self.terms if all(c in block for c in self._reads_of(term))]
+        terms = list(self.terms)
+        if not all(map(block.__contains__, self.reads)):
+            terms = [term for term in terms if all(c in block for c in self._reads_of(term))]
+        block = block.computed(self.reads)
         as_codes = self._indicators(block, terms) if self._keeps_codes else {}
         needed = list(dict.fromkeys(chain(*(term for term in terms if term not in as_codes))))
         matrices = map_each(lambda part: self.variables[part[0]].columns(block, part[1]), needed)

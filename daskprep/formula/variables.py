@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from daskprep.support.saveable import Saveable
 from daskprep.support.wording import quoted
 from daskprep.table import Block, Column, Floats, Label, Labels
 from daskprep.table.columns import as_numbers
-from daskprep.table.text import as_text, level_codes, positions_in
+from daskprep.table.text import KnownLevels, as_text
 from daskprep.table.view import View
 
 
@@ -86,14 +87,16 @@ class FactorVariable(Variable):
         by_level = contrast_matrix(coding, n_levels)
         return np.c_[by_level, np.tile([np.nan, 0], (len(by_level), 1))].take(codes, axis=1)
 
+    @cached_property
+    def _known(self) -> KnownLevels:
+        """After the levels come a gap, then an unseen value."""
+        n_levels = len(self.levels)
+        return KnownLevels(self.levels, n_levels, n_levels + (self.unseen != "missing"))
+
     def _codes(self, block: Block) -> np.ndarray:
-        """Each row's level by number. After the levels come a gap, then an unseen value."""
-        positions, found = level_codes(self.values(block))
-        unseen = len(self.levels) + (self.unseen != "missing")
-        table = np.append(positions_in(found, as_text(self.levels), unseen), len(self.levels))
-        codes = table.astype(np.min_scalar_type(unseen)).take(positions, mode="wrap")
-        if self.unseen == "error" and unseen in table and unseen in codes:
-            strangers = found.take(np.unique(positions[codes == unseen])).to_pylist()
+        codes = self._known.codes(values := self.values(block))
+        if self.unseen == "error" and codes.max(initial=0) > len(self.levels):
+            strangers = as_text(values[codes > len(self.levels)]).unique().to_pylist()
             raise ValueError(
                 f"Column {self.label!r} has a level not seen in fit: {quoted(strangers)}.\n"
                 f"Known levels: {quoted(self.levels)}. Fit on data that includes it, declare it "

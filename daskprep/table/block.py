@@ -238,6 +238,11 @@ class Block:
                 columns[label] = Deferred(values, (*earlier, (operation, operand)))
         return self.with_columns(columns)
 
+    def computed(self, labels: Iterable[Label]) -> Block:
+        """With what was deferred of these columns now done, in one call for all of them."""
+        due = [label for label in labels if isinstance(self._columns.get(label), Deferred)]
+        return self.assign(dict(zip(due, self.matrix(due), strict=True))) if due else self
+
     def fill(self, labels: Labels, values: Floats) -> Block:
         """Fill the gaps in those of the columns that are here, making them float64.
 
@@ -246,7 +251,8 @@ class Block:
         stored = {c: x for c in labels if isinstance(x := self._columns.get(c), np.ndarray)}
         floats = [label for label, column in stored.items() if column.dtype == FLOAT64]
         same = {c for c, column in stored.items() if column.dtype.kind in "iu"}
-        same |= set(floats).difference(self.gappy(floats))
+        # A column with no gap is spared a copy, but one row is quicker copied than searched.
+        same |= set(floats).difference(self.gappy(floats) if self.n_rows > 1 else floats)
         changed = [label not in same for label in labels]
         return self.defer(compress(labels, changed), FILL, values[changed])
 

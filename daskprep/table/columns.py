@@ -39,6 +39,7 @@ _KINDS = {
 _CONTENTS = {
     **dict.fromkeys(("integer", "floating", "mixed-integer-float", "decimal"), Kind.NUMBER),
     **dict.fromkeys(("date", "datetime", "datetime64"), Kind.DATE),
+    **dict.fromkeys(("timedelta", "timedelta64"), Kind.OTHER),
     "boolean": Kind.BOOLEAN,
 }
 
@@ -62,8 +63,7 @@ def kind_of_values(column: Column) -> Kind | None:
         return kind_of(pd.ArrowDtype(arrow.value_type))
     if column.dtype != object:
         return kind_of(column.dtype)
-    content = pd.api.types.infer_dtype(column)
-    if content == "string":
+    if len(column) and isinstance(column[0], str):
         return Kind.FACTOR
     if not len(values := column[~pd.isna(column)]):
         return None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from types import NoneType
 from typing import Any
 
 import narwhals as nw
@@ -19,7 +20,6 @@ from daskprep.table.columns import (
     Label,
     Labels,
     column_of,
-    is_missing,
     is_text,
     kind_of_values,
 )
@@ -218,15 +218,11 @@ class _Records(Container):
         self.block = Block(columns, len(table))
 
     def like(self, block: Block) -> Any:
-        same = set(block.same_as(self.block))
+        same, block = set(block.same_as(self.block)), block.computed(block.labels)
         new = {label: _to_values(block[label]) for label in block.labels if label not in same}
         return [
-            {
-                c: new[c][i] if c in new else record[c]
-                for c in block.labels
-                if c in new or c in record
-            }
-            for i, record in enumerate(self.table)
+            {c: new[c][i] if c in new else row[c] for c in block.labels if c in new or c in row}
+            for i, row in enumerate(self.table)
         ]
 
     def take(self, positions: np.ndarray) -> Any:
@@ -240,11 +236,15 @@ class _Record(_Records):
 
 def _from_values(values: list[Any]) -> np.ndarray:
     types = set(map(type, values))
-    if types <= {float, bool} and len(types) == 1:
+    if types <= {float, NoneType}:
+        return np.array(values, np.float64)
+    if types == {bool} or (types == {int} and max(map(abs, values)) < 2**63):
         return np.array(values)
     return np.fromiter(values, object, len(values))
 
 
 def _to_values(column: Column) -> list[Any]:
-    values = (column if column.dtype.kind != "M" else pd.array(column)).tolist()
-    return [None if gap else v for v, gap in zip(values, is_missing(column).tolist(), strict=True)]
+    """With None for a gap, as JSON has it."""
+    if isinstance(column, np.ndarray) and column.dtype.kind in "iufb":
+        return [value if value == value else None for value in column.tolist()]
+    return [None if pd.isna(value) is True else value for value in pd.array(column).tolist()]

@@ -8,11 +8,11 @@ from typing import Any, Self, TypeAlias
 
 from daskprep.support.saveable import Saveable
 from daskprep.table.block import Block
-from daskprep.table.casts import Mismatch, as_levels, cast
+from daskprep.table.casts import CAST_KINDS, Mismatch, as_levels, cast
 from daskprep.table.columns import Column, Kind, Label, Labels, kind_of, kind_of_values
 from daskprep.table.schema import Placeholder, Schema
 
-KnownLevels: TypeAlias = Callable[[], Mapping[Label, Collection[str]]]
+LevelSource: TypeAlias = Callable[[], Mapping[Label, Collection[str]]]
 
 _WAYS_OUT = {
     Kind.NUMBER: "Convert it, for instance with to_numeric.",
@@ -31,6 +31,8 @@ class Contract(Saveable):
     ids: Labels = ()
     level_kinds: dict[Label, Kind] = field(default_factory=dict)
     """For factors whose levels are not text."""
+    objects: Labels = ()
+    """Factors of Python objects, which may be of any type."""
     has_names: bool = True
     spelling: Mapping[str, Any] | None = None
     """How the table was written, if it came from CSV."""
@@ -46,11 +48,12 @@ class Contract(Saveable):
             None if schema.outcome is Placeholder.OUTCOME else schema.outcome,
             schema.ids,
             {label: kind for label, kind in levels.items() if kind not in (None, Kind.FACTOR)},
+            tuple(label for label in levels if schema.empty.dtype(label) == object),
             schema.has_names,
             schema.spelling,
         )
 
-    def bring(self, block: Block, labels: Iterable[Label], levels: KnownLevels) -> Block:
+    def bring(self, block: Block, labels: Iterable[Label], levels: LevelSource) -> Block:
         """With those of the columns that are here as they were in fit, or else refused.
 
         ``levels`` is called only if a factor is not text.
@@ -62,10 +65,12 @@ class Contract(Saveable):
                 changed[label] = brought
         return block.assign(changed) if changed else block
 
-    def _bring(self, label: Label, column: Column, levels: KnownLevels) -> Column:
+    def _bring(self, label: Label, column: Column, levels: LevelSource) -> Column:
         kind = self.level_kinds.get(label) or self.kinds[label]
+        if kind is Kind.NUMBER and column.dtype.kind in "iuf":
+            return column
         try:
-            if kind in _WAYS_OUT:
+            if kind in CAST_KINDS:
                 is_fine = label in self.level_kinds and kind_of_values(column) is kind
                 return column if is_fine else cast(column, kind)
             if kind is not Kind.FACTOR:
@@ -74,7 +79,8 @@ class Contract(Saveable):
             if holds in (None, Kind.FACTOR) and kind_of(column.dtype) is Kind.FACTOR:
                 return column
             # Some rows of a column of mixed objects may happen to be all numbers.
-            if column.dtype == object and label not in levels():
+            is_objects = column.dtype == object and label in self.objects
+            if is_objects and (holds is Kind.OTHER or label not in levels()):
                 return column
             if holds is Kind.OTHER:
                 raise Mismatch(f"{column.dtype} values")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from daskprep.table.view import View
 NULLABLE_TEXT = pd.StringDtype("pyarrow")
 """For text that a step computes: Dask's own dtype, whose gaps are ``pd.NA`` rather than NaN."""
 BOOLEAN_LEVELS = ("FALSE", "TRUE")
+FEW_ROWS = 8
 
 
 def label_of(value: Any) -> str:
@@ -91,3 +93,21 @@ def hash_text(values: np.ndarray) -> np.ndarray:
 
 def positions_in(values: pa.Array, known: pa.Array, absent: int = -1) -> np.ndarray:
     return pc.index_in(values, known).fill_null(absent).to_numpy()
+
+
+class KnownLevels:
+    """Numbers a column's rows by these levels. A gap and an unseen value have their own."""
+
+    def __init__(self, names: Sequence[str], gap: int, unseen: int) -> None:
+        self._text, self._gap, self._unseen = as_text(names), gap, unseen
+        self._by_name = {name: i for i, name in enumerate(names)}
+        self._dtype = np.min_scalar_type(-max(len(names), gap, unseen) - 1)
+
+    def codes(self, column: Column) -> np.ndarray:
+        # For a record or two, calling Arrow at all costs more than the whole job.
+        if len(column) <= FEW_ROWS and all(type(value) is str for value in column):
+            return np.array([self._by_name.get(v, self._unseen) for v in column], self._dtype)
+        positions, found = level_codes(column)
+        # The last entry is where a gap's -1 lands.
+        table = np.append(positions_in(found, self._text, self._unseen), self._gap)
+        return table.astype(self._dtype).take(positions, mode="wrap")

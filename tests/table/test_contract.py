@@ -3,7 +3,6 @@
 import datetime
 from decimal import Decimal
 
-import dask
 import dask.array as da
 import dask.dataframe as dd
 import duckdb
@@ -194,40 +193,43 @@ def families(rng):
 
 
 def recipes():
-    """Each of these would hide a drift: by pooling, by zeros, or by passing the column over."""
-    return [
-        dp.Recipe(
-            [dp.DateParts(dp.select.dates()), dp.PreProcess({"scale": dp.select.numeric()}), tidy]
-        )
-        for tidy in (dp.PoolRare(), dp.DummyVars(unseen="zero"), dp.FillLevels())
-    ]
+    """Each would hide a drift: by pooling, by zeros, or by making text of it."""
+    numbers = [dp.DateParts(dp.select.dates()), dp.PreProcess({"center": dp.select.numeric()})]
+    last = [[dp.AsFactor(dp.select.booleans()), tidy] for tidy in (dp.PoolRare(), dp.FillLevels())]
+    return [dp.Recipe(numbers + steps) for steps in (*last, [dp.DummyVars(unseen="zero")])]
 
 
+def is_text(column):
+    return pd.api.types.is_string_dtype(column.dropna())
+
+
+@pytest.mark.filterwarnings("ignore:PreProcess")
 @pytest.mark.parametrize("seed", range(6))
 def test_any_drift_of_dtype_gives_the_right_answer_or_a_refusal(seed):
-    """Between them the seeds cover every pair of dtypes in each container once."""
-    rng = np.random.default_rng(seed)
-    columns = [(name, s.to_frame("c")) for name, group in families(rng).items() for s in group]
+    """Between them the seeds cover every pair of dtypes in each container."""
+    groups = families(np.random.default_rng(seed))
+    columns = [(name, column) for name, group in groups.items() for column in group]
+    as_numbers = {"number": groups["number"][0], "truth": pd.Series([1, 0, None, 1])}
     containers, n_right = list(CONTAINERS.values()), 0
     for i, (family, old) in enumerate(columns[:-1]):
-        fit = recipes()[(i + seed) % 3].fit(old)
-        expected = cells(fit.transform(old))
+        fit = recipes()[(i + seed) % 3].fit(old.to_frame("c"))
+
+        def result(column, container=CONTAINERS["pandas"], fit=fit):
+            return cells(fit.transform(container(column.to_frame("c"))))
+
+        expected = result(old)
         for j, (its_family, new) in enumerate(columns):
             try:
-                with dask.config.set(scheduler="sync"):
-                    found = cells(fit.transform(containers[(i + j + seed) % 6](new)))
+                found = result(new, containers[(i + j + 2 * seed + seed // 3) % 6])
             except ValueError as error:
                 assert "'c'" in str(error)
                 continue
             if its_family == family and found == expected:
                 n_right += 1
-                continue
-            # What is left must be other values, honestly read: text as text, and True as 1.
-            is_text = pd.api.types.is_string_dtype
-            if its_family == "truth" and family == "number":
-                honest = pd.Series([1, 0, None, 1])
             else:
-                assert is_text(old.c.dropna()) and is_text(new.c.dropna()), (old.c, new.c, found)
-                honest = new.c.astype("str")
-            assert found == cells(fit.transform(honest.to_frame("c"))), (old.c, new.c, found)
-    assert n_right > 150
+                # Other values, then, which must be read for what they are.
+                meant = (
+                    new.astype("str") if is_text(old) and is_text(new) else as_numbers[its_family]
+                )
+                assert found == result(meant), (old, new)
+    assert n_right > 200
