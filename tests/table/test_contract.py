@@ -228,8 +228,7 @@ def test_any_drift_of_dtype_gives_the_right_answer_or_a_refusal(seed):
                 n_right += 1
             else:
                 # Other values, then, which must be read for what they are.
-                meant = (
-                    new.astype("str") if is_text(old) and is_text(new) else as_numbers[its_family]
-                )
+                is_alike = (is_text(old) and is_text(new)) or old.dtype == new.dtype == object
+                meant = new.astype("str") if is_alike else as_numbers[its_family]
                 assert found == result(meant), (old, new)
     assert n_right > 200
