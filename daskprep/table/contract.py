@@ -48,7 +48,7 @@ class Contract(Saveable):
             None if schema.outcome is Placeholder.OUTCOME else schema.outcome,
             schema.ids,
             {label: kind for label, kind in levels.items() if kind not in (None, Kind.FACTOR)},
-            tuple(label for label in levels if schema.empty.dtype(label) == 'O'),
+            tuple(label for label in levels if schema.empty.dtype(label) == "O"),
             schema.has_names,
             schema.spelling,
         )

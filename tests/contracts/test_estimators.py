@@ -1,7 +1,7 @@
 """What every estimator promises. They are found by class, so a new one is held to it too."""
 
-import re
 import pickle
+import re
 import warnings
 
 import numpy as np
