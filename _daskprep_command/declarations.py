@@ -106,6 +106,11 @@ def split() -> None:
 @click.option(
     "--remember", metavar="FOLDER", help="Keep statistics here, for the next fit to reuse."
 )
+@click.option(
+    "--expect/--no-expect",
+    default=True,
+    help="Also learn what check compares new data with.  [default: expect]",
+)
 @flags.FILTERS
 @flags.METHODS
 @flags.DTYPE
@@ -123,7 +128,28 @@ def fit() -> None:
 @main.command()
 @click.argument("model")
 @click.argument("source", metavar="INPUT")
+@click.option("--json", "as_json", is_flag=True, help="Print the findings as JSON.")
+@click.option("--html", metavar="FILE", help="Also draw them, in one HTML file.")
+@flags.overwrite_flag
+@flags.LIMITS
+@flags.PARALLEL
+@flags.READING
+@flags.CLUSTER
+def check() -> None:
+    """Compare INPUT with the data that MODEL was fitted on.
+
+    The exit status is 3 if there are problems.
+    """
+
+
+@main.command()
+@click.argument("model")
+@click.argument("source", metavar="INPUT")
 @click.argument("output")
+@click.option(
+    "--strict", is_flag=True, help="Check INPUT too. On problems write nothing, and exit with 3."
+)
+@flags.LIMITS
 @flags.overwrite_flag
 @flags.READING
 @flags.CLUSTER

@@ -116,6 +116,14 @@ READING = Flags(
     temp_dir={"metavar": "FOLDER", "help": "CSV: scratch space that the workers can reach."},
 )
 
+LIMITS = Flags(
+    ignore={"metavar": "A,B,...", "callback": _names, "help": "Leave these columns unchecked."},
+    max_shift=_noted(float, "The share of a column's values that may have moved.", "0.15"),
+    max_gaps=_noted(float, "How far a column's share of gaps may grow.", "0.05"),
+    max_unseen=_noted(float, "The share that may be new levels, or out of range.", "0.01"),
+    false_alarms=_noted(float, "The chance, at most, of a problem in a sound batch.", "0.01"),
+)
+
 CLUSTER = Flags(
     config={"flag": "--cluster", "metavar": "CONFIG.yaml", "help": "Run on this cluster."},
     address={"flag": "--scheduler", "metavar": "ADDRESS", "help": "Run on this Dask scheduler."},

@@ -15,6 +15,8 @@ import pandas as pd
 
 import daskprep as dp
 from _daskprep_command import flags
+from daskprep.cli import new_data
+from daskprep.cli.applying import apply_model
 from daskprep.cli.demo import run_demo
 from daskprep.cli.errors import printable
 from daskprep.cli.show import column_tables, console, summary
@@ -30,7 +32,7 @@ from daskprep.io.staging import Target
 from daskprep.io.writing import write_together
 from daskprep.recipe_file import read_recipe
 from daskprep.resampling.time_slices import split_at
-from daskprep.support.wording import counted, plain
+from daskprep.support.wording import plain
 from daskprep.table import Kind, Label
 from daskprep.table.schema import as_labels
 
@@ -109,6 +111,7 @@ def fit(
     overwrite: bool,
     explain: bool,
     remember: str | None,
+    expect: bool,
     **params: Any,
 ) -> None:
     estimator = _estimator(method, recipe, params)
@@ -121,7 +124,8 @@ def fit(
         return estimator.set_params(ids=[_column(data, x) for x in all_ids]) if ids else estimator
 
     def plan(data: dd.DataFrame) -> object:
-        return ready_for(data).explain(data, _column(data, y))
+        ready = ready_for(data)
+        return (new_data.expecting(ready) if expect else ready).explain(data, _column(data, y))
 
     if explain:
         click.echo(printable(plan(read_like(source, ids=all_ids, **flags.READING.given(params)))))
@@ -131,17 +135,35 @@ def fit(
     _check_output_file(save, overwrite, source, *filter(None, [recipe]))
     remembering = nullcontext() if remember is None else dp.remember(remember)
     with remembering, _table(source, params, plan, ids=all_ids) as data:
-        ready_for(data).fit(data, _column(data, y)).save(save, overwrite=overwrite)
+        learn = new_data.fit_expecting if expect else type(estimator).fit
+        learn(ready_for(data), data, _column(data, y))
+        estimator.save(save, overwrite=overwrite)
     click.echo(f"{summary(estimator)}\nSaved {plain(save)}.")
 
 
-def apply(model: str, source: str, output: str, overwrite: bool, **params: Any) -> None:
+def check(
+    model: str, source: str, as_json: bool, html: str | None, overwrite: bool, **params: Any
+) -> None:
     estimator = dp.load(model)
+    checker = new_data.Checker.of(estimator, flags.LIMITS.given(params))
+    if html is not None:
+        _check_output_file(html, overwrite, source, model)
+    with _table(source, params, id, **_as_in_fit(estimator), lenient=True) as data:
+        found = checker.run(data, Execution(**flags.PARALLEL.given(params)))
+    new_data.announce(found, as_json, html, overwrite)
+
+
+def apply(
+    model: str, source: str, output: str, overwrite: bool, strict: bool, **params: Any
+) -> None:
+    estimator, limits = dp.load(model), flags.LIMITS.given(params)
+    if limits and not strict:
+        raise click.UsageError(f"--{next(iter(limits)).replace('_', '-')} goes with --strict.")
+    checker = new_data.Checker.of(estimator, limits) if strict else None
     check_outputs([output], overwrite)
-    with _table(source, params, estimator.transform, **_as_in_fit(estimator)) as data:
-        result = estimator.transform(data)
-        dp.write(result, output, overwrite=overwrite)
-    click.echo(f"Wrote {counted(len(result.columns), 'column')} to {plain(output)}.")
+    refuse = id if strict else estimator.transform
+    with _table(source, params, refuse, **_as_in_fit(estimator), lenient=strict) as data:
+        click.echo(apply_model(estimator, data, output, overwrite, checker))
 
 
 def show(model: str, details: bool) -> None:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,6 +12,10 @@ from daskprep.core.step import Transform
 from daskprep.support.budget import BLOCK_BYTES, rows_within
 from daskprep.table import Block, Label
 from daskprep.table.stacking import stacked
+
+OBSERVER: ContextVar[Callable[[Transform, Block, Block], None] | None]
+OBSERVER = ContextVar("observer", default=None)
+"""Is shown each transform that a chain applies, with its input and its output."""
 
 
 @dataclass(frozen=True)
@@ -66,5 +71,9 @@ class Chain:
         yield block
         for transform, given in self.links:
             if transform is not None:
-                block = transform.apply(block.select(filter(given.__contains__, block.labels)))
+                before = block.select(filter(given.__contains__, block.labels))
+                block = transform.apply(before)
+                if observe := OBSERVER.get():
+                    observe(transform, before, block)
+                del before
             yield block

@@ -81,7 +81,7 @@ class Replay(Saveable):
         return _others(self._brought, (self.outcome, *self.contract.ids))
 
     @cached_property
-    def _levels(self) -> dict[Label, Collection[str]]:
+    def levels(self) -> dict[Label, Collection[str]]:
         levels: dict[Label, Collection[str]] = {}
         first: dict[Label, Label] = {}
         for transform in self.transforms:
@@ -93,7 +93,7 @@ class Replay(Saveable):
 
     def bring(self, block: Block, labels: Labels) -> Block:
         """With those of the columns that are here as they were in fit, or else refused."""
-        return self.contract.bring(block, labels, lambda: self._levels)
+        return self.contract.bring(block, labels, lambda: self.levels)
 
     def is_by_position(self, schema: Schema) -> bool:
         """An array has no names, so between an array and a frame only position can match."""

@@ -13,13 +13,14 @@ from daskprep.core.planner import Learned
 from daskprep.engine.scan import Scanner
 from daskprep.estimators.base import Estimator, Options
 from daskprep.estimators.drop import Drop
+from daskprep.estimators.expect import Checks
 from daskprep.estimators.outcome import inverse_outcome
 from daskprep.support.wording import quoted
 from daskprep.table import Labels, Schema
 from daskprep.table.columns import as_labels
 
 
-class Recipe(Estimator):
+class Recipe(Checks, Estimator):
     """Steps that run as listed, each learning from the output of those before it.
 
     The result equals fitting and applying them one by one, but a single scan serves every step

@@ -30,6 +30,7 @@ from daskprep.io.uploads import uploading
 from daskprep.table.containers import as_pandas
 
 T = TypeVar("T")
+Each: TypeAlias = Callable[[Callable[[pd.DataFrame, int], Any]], list[Any]]
 Built: TypeAlias = tuple[Stage, Target] | None
 """What is left to publish. A folder on a store is built in its place."""
 
@@ -81,8 +82,20 @@ def write_together(tables: Sequence[tuple[Data, Path]], overwrite: bool) -> None
             stack.enter_context(provisionally_published(*built))
 
 
+def write_through(data: Data, each: Each, path: Path, overwrite: bool) -> None:
+    """``write``, with ``each`` to hand the writer the partitions. If it raises, nothing appears."""
+    with _checked(data, path, overwrite, True, None, each) as built:
+        if built:
+            publish(*built)
+
+
 def _checked(
-    data: Data, path: Path, overwrite: bool, allow_parallel: bool, storage_options: StorageOptions
+    data: Data,
+    path: Path,
+    overwrite: bool,
+    allow_parallel: bool,
+    storage_options: StorageOptions,
+    each: Each | None = None,
 ) -> AbstractContextManager[Built]:
     """Refuses now what it can. Entering the result builds the output."""
     frame = _as_frame(data)
@@ -91,7 +104,7 @@ def _checked(
     replaced = check_output(target, os.fspath(path))
     if isinstance(frame, dd.DataFrame):
         check_not_input(frame, target, replaced)
-    each = partial(_each, frame, allow_parallel=allow_parallel)
+    each = each or partial(_each, frame, allow_parallel=allow_parallel)
     if suffix(os.fspath(path)) in CSV_SUFFIXES:
         return _built_csv(frame, each, target, os.fspath(path))
     return _built_folder(frame, each, target, replaced)

@@ -13,6 +13,7 @@ from daskprep.engine.source import Data
 from daskprep.estimators.recipe import Recipe
 from daskprep.io.atomic import write_bytes
 from daskprep.recipe_file import recipe_yaml
+from daskprep.reporting.comparison import compare
 from daskprep.reporting.findings import Findings
 from daskprep.reporting.suggestion import Advice, advise, is_spelled_out, python_code
 from daskprep.reporting.survey import survey
@@ -93,12 +94,13 @@ def report(
     data: Data,
     y: Any = None,
     *,
+    against: Any = None,
     cutoff: float = 0.9,
     freq_cut: float = 95 / 5,
     unique_cut: float = 10,
     allow_parallel: bool = True,
     foreach: bool = False,
-) -> Report:
+) -> Any:
     """Describe every column, run every diagnostic and suggest a recipe.
 
     At most two scans. Figures are exact, but for counts of a column with thousands of distinct
@@ -109,6 +111,9 @@ def report(
     data : DataFrame, Series or 2-D array
     y : column name, optional
         The outcome. It is described, and correlated with the predictors, but is not one of them.
+    against : Expect or Recipe, optional
+        A fit. The report is then its ``check`` of the data, in one scan, and draws each column as
+        it was and as it is.
     cutoff : float
         As in ``find_correlation``.
     freq_cut, unique_cut : float
@@ -127,6 +132,8 @@ def report(
     ])
     prepared = recipe.fit_transform(data)
     """
+    if against is not None:
+        return compare(data, against, Execution(allow_parallel, foreach))
     check_number("cutoff", cutoff, 0, 1)
     check_number("freq_cut", freq_cut, 0)
     check_number("unique_cut", unique_cut, 0)

@@ -43,14 +43,14 @@ def _render(template: str, found: Findings, recipes: dict[str, str]) -> str:
             labelled = strongest(matrix, MOST_LABELLED)
             picture = _picture(matrix) if len(matrix) > MOST_LABELLED else None
     return (
-        _environment()
+        environment()
         .get_template(template)
         .render(found=found, recipes=recipes, labelled=labelled, picture=picture)
     )
 
 
 @cache
-def _environment() -> Environment:
+def environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("daskprep.reporting"),
         autoescape=True,

@@ -106,6 +106,7 @@ class Portraits(ColumnStatistic[Portrait]):
     """For columns whose values cannot be compared."""
 
     name = "share of gaps"
+    any_order = True
 
     def chunk_column(self, block: Block, label: Label) -> Portrait:
         return Portrait(block.n_rows, int(is_missing(block[label]).sum()))
@@ -119,6 +120,7 @@ class NumberPortraits(GroupStatistic[np.ndarray]):
     """A ``NumberPortrait`` by column, of numbers, booleans and dates."""
 
     name = "distributions"
+    any_order = True
     extends = True
 
     @property
@@ -183,6 +185,7 @@ class TextPortraits(ColumnStatistic[_Texts]):
     """Levels to count however many others there are."""
 
     name = "shares of levels"
+    any_order = True
 
     def chunk_column(self, block: Block, label: Label) -> _Texts:
         column = block[label]

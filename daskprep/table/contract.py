@@ -65,27 +65,32 @@ class Contract(Saveable):
                 changed[label] = brought
         return block.assign(changed) if changed else block
 
-    def _bring(self, label: Label, column: Column, levels: LevelSource) -> Column:
+    def convert(self, label: Label, column: Column, levels: LevelSource) -> Column:
+        """One column as it was in fit, or else a ``Mismatch``."""
         kind = self.level_kinds.get(label) or self.kinds[label]
         if kind is Kind.NUMBER and column.dtype.kind in "iuf":
             return column
+        if kind in CAST_KINDS:
+            is_fine = label in self.level_kinds and kind_of_values(column) is kind
+            return column if is_fine else cast(column, kind)
+        if kind is not Kind.FACTOR:
+            return column
+        holds = kind_of_values(column)
+        if holds in (None, Kind.FACTOR) and kind_of(column.dtype) is Kind.FACTOR:
+            return column
+        # Some rows of a column of mixed objects may happen to be all numbers.
+        is_objects = column.dtype == object and label in self.objects
+        if is_objects and (holds is Kind.OTHER or label not in levels()):
+            return column
+        if holds is Kind.OTHER:
+            raise Mismatch(f"{column.dtype} values")
+        return as_levels(column, holds, levels().get(label, ()))
+
+    def _bring(self, label: Label, column: Column, levels: LevelSource) -> Column:
         try:
-            if kind in CAST_KINDS:
-                is_fine = label in self.level_kinds and kind_of_values(column) is kind
-                return column if is_fine else cast(column, kind)
-            if kind is not Kind.FACTOR:
-                return column
-            holds = kind_of_values(column)
-            if holds in (None, Kind.FACTOR) and kind_of(column.dtype) is Kind.FACTOR:
-                return column
-            # Some rows of a column of mixed objects may happen to be all numbers.
-            is_objects = column.dtype == object and label in self.objects
-            if is_objects and (holds is Kind.OTHER or label not in levels()):
-                return column
-            if holds is Kind.OTHER:
-                raise Mismatch(f"{column.dtype} values")
-            return as_levels(column, holds, levels().get(label, ()))
+            return self.convert(label, column, levels)
         except Mismatch as found:
+            kind = self.level_kinds.get(label) or self.kinds[label]
             if kind in _WAYS_OUT:
                 problem = (
                     f"must be {kind.value}, as in fit, but it holds {found}. {_WAYS_OUT[kind]}"

@@ -46,7 +46,7 @@ def succeed(line, *more):
 def test_fit_and_apply_give_what_pandas_gives(cars):
     said = succeed("fit cars.parquet --method zv,center --method scale --y price --save m.prep")
     assert "doors (zv: always 4)" in said
-    assert succeed("apply m.prep cars.parquet out") == "Wrote 5 columns to out.\n"
+    assert succeed("apply m.prep cars.parquet out").endswith("Wrote 5 columns to out.\n")
     numbers, result = cars[["age", "km", "weight"]], pd.read_parquet("out")
     pd.testing.assert_frame_equal(result[list(numbers)], (numbers - numbers.mean()) / numbers.std())
     assert result.price.equals(cars.price)
@@ -253,8 +253,8 @@ def test_the_demo_says_what_it_dropped_and_why_and_leaves_no_files(tmp_path):
 # Holds each task until the test is done, so that the signal always arrives mid-write.
 STALLED = """
 import pathlib, signal, time
-import daskprep as dp
 from _daskprep_command import main
+from daskprep.cli import commands
 
 def stall(partition):
     pathlib.Path("started").touch()
@@ -263,8 +263,8 @@ def stall(partition):
 if __name__ == "__main__":
     # Tests started in the background inherit an ignored SIGINT; a terminal's would not be.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    write = dp.write
-    dp.write = lambda data, *a, **k: write(data.map_partitions(stall, meta=data), *a, **k)
+    apply = commands.apply_model
+    commands.apply_model = lambda fit, x, *a: apply(fit, x.map_partitions(stall, meta=x), *a)
     main()
 """
 

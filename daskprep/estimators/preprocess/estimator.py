@@ -11,6 +11,7 @@ import pandas as pd
 from daskprep.core.step import Step, Together
 from daskprep.engine.source import Source
 from daskprep.estimators.base import Estimator, Options
+from daskprep.estimators.expect import Checks
 from daskprep.estimators.preprocess import filters, power, projection, scaling
 from daskprep.estimators.preprocess.ica import ICA
 from daskprep.estimators.preprocess.impute_bag import BagImpute
@@ -23,7 +24,7 @@ from daskprep.support.options import check_choice, check_number
 from daskprep.table import Label, Labels, Schema
 
 
-class PreProcess(Estimator):
+class PreProcess(Checks, Estimator):
     """Filter, transform, scale, impute and rotate the numeric columns, as caret's ``preProcess``.
 
     Methods run in caret's order, whatever order is given. The filters, scaling and PCA share

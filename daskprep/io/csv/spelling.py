@@ -96,6 +96,8 @@ class Expected:
     """A model's columns. None leaves the kind to the cells."""
     ids: Collection[str] = ()
     outcome: str | None = None
+    lenient: bool = False
+    """Whether a column of another kind is read as text, rather than refused."""
 
     def verbatim(self, names: Collection[str]) -> set[str]:
         """The columns that only pass through. With no name in common, a model goes by position."""

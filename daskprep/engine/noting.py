@@ -1,0 +1,96 @@
+"""Gathering something of each block that is transformed, in the read that a write makes.
+
+A block's note rides in an extra column, on its first row. So it reaches the task that writes the
+row however Dask has cut or joined the partitions, and a task that runs twice counts once.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Generic, TypeAlias, TypeVar
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+from dask.task_spec import Task, TaskRef
+
+from daskprep.core.recognition import EitherWay
+from daskprep.core.replay import BlockMap
+from daskprep.engine.execute import Executor, new_name
+from daskprep.engine.recognition import map_recognising
+from daskprep.engine.reduction import merge_tree, share
+from daskprep.engine.source import Source, frame_graph
+from daskprep.table import Block
+
+T = TypeVar("T")
+Note = TypeVar("Note")
+Function: TypeAlias = Callable[[Block], Block]
+
+NOTES = "\0notes"
+
+
+@dataclass(frozen=True)
+class Noted(Generic[Note]):
+    """A lazy frame whose blocks have notes."""
+
+    with_notes: dd.DataFrame
+    merge: Callable[[Sequence[Note]], Note]
+
+    @classmethod
+    def of(
+        cls,
+        source: Source,
+        work: BlockMap,
+        run: Callable[[Function, Block], tuple[Block, Note]],
+        merge: Callable[[Sequence[Note]], Note],
+    ) -> Noted[Note]:
+        """``run`` calls the work's function on a block, and returns a note beside its result."""
+
+        def noting(function: Function) -> Function:
+            return partial(_attach, run, function)
+
+        function = work.function
+        if isinstance(function, EitherWay):
+            function = replace(function, new=noting(function.new), fitted=noting(function.fitted))
+        else:
+            function = noting(function)
+        return cls(map_recognising(source, work._replace(function=function)), merge)
+
+    def each(
+        self, function: Callable[[pd.DataFrame, int], T], executor: Executor
+    ) -> tuple[list[T], Note | None]:
+        """As ``for_each_partition``; and the merged notes, or None if there are no rows."""
+        graph, keys = frame_graph(self.with_notes)
+        name = new_name("partition")
+        calls = [(name, number) for number in range(len(keys))]
+        for call, key in zip(calls, keys, strict=True):
+            graph[call] = Task(call, _detach, function, TaskRef(key), call[1])
+        root = merge_tree(graph, calls, _merge, share(graph, self.merge), 8)
+        results, notes = executor.run(graph, root, calls)
+        return results, self.merge(notes) if notes else None
+
+
+def _attach(run: Callable[[Function, Block], Any], function: Function, block: Block) -> Block:
+    output, note = run(function, block)
+    notes = np.full(output.n_rows, None)
+    if output.n_rows:
+        notes[0] = [note]
+    return output.append([(NOTES, notes)])
+
+
+def _detach(
+    function: Callable[[pd.DataFrame, int], T], partition: pd.DataFrame, number: int
+) -> tuple[list[T], list[Any]]:
+    cells = partition[NOTES].to_numpy()
+    frame = partition.drop(columns=NOTES)
+    frame.columns = frame.columns.tolist()
+    return [function(frame, number)], [note for [note] in cells[cells.astype(bool)]]
+
+
+def _merge(
+    merge: Callable[[Sequence[Note]], Note], *parts: tuple[list[T], list[Note]]
+) -> tuple[list[T], list[Note]]:
+    notes = [note for _, some in parts for note in some]
+    return [result for results, _ in parts for result in results], [merge(notes)] if notes else []
