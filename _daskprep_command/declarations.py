@@ -49,6 +49,12 @@ def demo() -> None:
 @main.command()
 @click.argument("source", metavar="INPUT")
 @flags.outcome_flag
+@click.option(
+    "--model",
+    type=click.Choice(["linear", "trees"]),
+    default="linear",
+    help="What the suggested recipe is for. The default is linear.",
+)
 @click.option("--html", metavar="FILE", help="Also write the report as one HTML file.")
 @flags.overwrite_flag
 @flags.FILTERS

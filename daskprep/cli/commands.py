@@ -44,13 +44,17 @@ def demo() -> None:
     run_demo()
 
 
-def report(source: str, y: str | None, html: str | None, overwrite: bool, **params: Any) -> None:
+def report(
+    source: str, y: str | None, model: str, html: str | None, overwrite: bool, **params: Any
+) -> None:
     thresholds = flags.FILTERS.given(params)
     dp.PreProcess("nzv", **thresholds).explain(_ANY_NUMBERS)
     if html is not None:
         _check_output_file(html, overwrite, source)
     with _table(source, params, lambda data: open_source(data, _column(data, y))) as data:
-        found = dp.report(data, _column(data, y), **thresholds, **flags.PARALLEL.given(params))
+        found = dp.report(
+            data, _column(data, y), model=model, **thresholds, **flags.PARALLEL.given(params)
+        )
     # Written first, so that a closed pipe cannot lose it.
     if html is not None:
         found.to_html(html, overwrite=overwrite)

@@ -11,27 +11,9 @@ from daskprep.core.execution import Execution
 from daskprep.engine.inputs import open_source
 from daskprep.engine.scan import Scanner
 from daskprep.engine.source import Data
-from daskprep.stats.association.statistic import Associated, Associations, Unmeasured
+from daskprep.stats.association.request import request, strengths_of
 from daskprep.stats.association.strength import Strength
-from daskprep.support.limits import MAX_CLASSES, check_classes
-from daskprep.support.options import check_number
-from daskprep.table import Label, Schema
-
-
-def request(schema: Schema, groups: int, user: str) -> Associations:
-    check_number("groups", groups, 0, 100, whole=True)
-    if schema.outcome is None:
-        raise ValueError(f"{user} needs an outcome. Give y, as a column's name or as values.")
-    return Associations.of(schema, groups=groups)
-
-
-def strengths_of(found: Associated, outcome: Label, user: str) -> dict[Label, Strength]:
-    """Refuses an outcome that is neither numbers nor classes."""
-    if (why := found.unmeasured.get(outcome)) is Unmeasured.TOO_MANY:
-        check_classes(MAX_CLASSES + 1, outcome)
-    if why:
-        raise ValueError(f"{user}: the outcome {outcome!r} {why.value}. Make it numbers or text.")
-    return found.strengths
+from daskprep.table import Label
 
 
 def as_frame(strengths: Mapping[Label, Strength]) -> pd.DataFrame:

@@ -6,9 +6,9 @@ import math
 from typing import Any, Unpack
 
 from daskprep.core.step import Outline, Transform
-from daskprep.diagnostics.association import request, strengths_of
 from daskprep.estimators.base import Estimator, Options
 from daskprep.estimators.preprocess.filters import DropColumns
+from daskprep.stats.association.request import request, strengths_of
 from daskprep.stats.association.statistic import Associations
 from daskprep.support.options import check_number
 from daskprep.table import Label, Schema

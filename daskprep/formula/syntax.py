@@ -98,7 +98,7 @@ class Literal(Node):
     value: float | str
 
     def __str__(self) -> str:
-        return _quote(self.value, '"') if isinstance(self.value, str) else self.span.text
+        return quote(self.value, '"') if isinstance(self.value, str) else self.span.text
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +106,7 @@ class Name(Node):
     name: str
 
     def __str__(self) -> str:
-        return self.name if re.fullmatch(_NAME, self.name) else _quote(self.name, "`")
+        return self.name if re.fullmatch(_NAME, self.name) else quote(self.name, "`")
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,7 +175,7 @@ class Run(Node):
         )
 
 
-def _quote(text: str, mark: str) -> str:
+def quote(text: str, mark: str) -> str:
     return mark + text.replace("\\", "\\\\").replace(mark, "\\" + mark) + mark
 
 

@@ -81,9 +81,12 @@ def sample(data: Data, columns: Labels, size: int, user: str) -> Rows:
         for label in columns
         if (kind := source.schema.kind(label)) is not Kind.NUMBER
     }
-    rows = counted(drawn.n_eligible, "row")
-    caption = rows if drawn.n_eligible <= size else f"a sample of {size:,} of {rows}"
-    return Rows(to_frame(drawn.rows).astype(dtypes), caption)
+    return Rows(to_frame(drawn.rows).astype(dtypes), caption(drawn.n_eligible, size))
+
+
+def caption(n_rows: int, size: int) -> str:
+    rows = counted(n_rows, "row")
+    return rows if n_rows <= size else f"a sample of {size:,} of {rows}"
 
 
 def title(ax: Axes, heading: str, caption: str = "") -> None:

@@ -34,17 +34,19 @@ def summarise_column(
     median: float | None,
 ) -> ColumnSummary:
     dtype, kind = schema.empty.dtype(label), schema.kind(label)
-    example = _native(profile.first[0], dtype) if profile.first else None
+    example = native(profile.first[0], dtype) if profile.first else None
     figures: dict[str, Any] = {}
     if counted:
         figures |= _counted(counted, dtype, n_rows - profile.n_missing)
     if profile.ends and kind is not Kind.BOOLEAN:
-        figures["min"], figures["max"] = (_native(end, dtype) for end in profile.ends)
+        figures["min"], figures["max"] = (native(end, dtype) for end in profile.ends)
     if profile.spread and kind is Kind.NUMBER:
         with np.errstate(invalid="ignore"):
             mean, variance = profile.spread.mean.item(), profile.spread.variance.item()
         moments = {"mean": mean, "sd": math.sqrt(variance), "median": median}
         figures |= {k: v for k, v in moments.items() if v is not None and math.isfinite(v)}
+    if categorical := schema.categories(label):
+        figures["n_categories"] = len(categorical.categories)
     if histogram is not None:
         figures["histogram"] = tuple(histogram.tolist())
     return ColumnSummary(
@@ -69,7 +71,7 @@ def _counted(counted: ValueSummary, dtype: Any, n_present: int) -> dict[str, Any
     }
     return {
         "n_distinct": frequency.distinct,
-        "levels": tuple((_native(value, dtype), count) for value, count in counted.commonest),
+        "levels": tuple((native(value, dtype), count) for value, count in counted.commonest),
         "freq_ratio": frequency.freq_ratio,
         "percent_unique": frequency.percent_unique,
         "near_zero": counted.near_zero,
@@ -85,7 +87,7 @@ def _type_name(dtype: Any, example: Any) -> str:
     return _TYPES.get(dtype.kind, "other")
 
 
-def _native(value: Any, dtype: Any) -> Any:
+def native(value: Any, dtype: Any) -> Any:
     """A Python or pandas value. Statistics hold dates in UTC; this puts them back in their zone."""
     if isinstance(value, np.datetime64):
         zone = getattr(getattr(dtype, "pyarrow_dtype", dtype), "tz", None)

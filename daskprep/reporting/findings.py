@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from daskprep.reporting.trend import Trend
 from daskprep.table import Kind, Label
 
 
@@ -39,12 +40,21 @@ class ColumnSummary:
     """Counts in equal bins from ``min`` to ``max``. All six describe the finite values."""
     estimated: frozenset[str] = frozenset()
     """The names of the fields that are estimates."""
+    n_categories: int = 0
+    """How many a categorical declares, whether or not they occur."""
 
 
 class Pair(NamedTuple):
     first: Label
     second: Label
     correlation: float
+
+
+class Alert(NamedTuple):
+    kind: str
+    """One of "rare class", "likely id" and "probable leak"."""
+    column: Label
+    text: str
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,6 +70,11 @@ class Findings:
     outcome_correlation: dict[Label, float]
     linear_combos: dict[Label, dict[Label, float]] | None
     not_combined: tuple[Label, ...]
+    association: pd.DataFrame | None
+    trends: dict[Label, Trend]
+    n_sampled: int
+    alerts: list[Alert]
+    first_rows: dict[Label, list[Any]]
     notes: list[str]
 
     @property

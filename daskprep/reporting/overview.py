@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
 
 from daskprep.core.execution import Execution
 from daskprep.engine.inputs import open_source
@@ -15,9 +17,12 @@ from daskprep.io.atomic import write_bytes
 from daskprep.recipe_file import recipe_yaml
 from daskprep.reporting.comparison import compare
 from daskprep.reporting.findings import Findings
-from daskprep.reporting.suggestion import Advice, advise, is_spelled_out, python_code
+from daskprep.reporting.suggestion.advice import Advice, is_spelled_out, python_code
+from daskprep.reporting.suggestion.recipe import MODELS, advise
 from daskprep.reporting.survey import survey
-from daskprep.support.options import check_number
+from daskprep.support.options import check_choice, check_number
+from daskprep.table import Label
+from daskprep.table.casts import MixedColumn
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,6 +41,12 @@ class Report(Findings):
     pairs : list of (column, column, float)
     n_pairs : int
         The pairs over ``cutoff``, strongest first and at most 10,000; and their full number.
+    association : DataFrame or None
+        As ``association`` gives, sorted by ``adjusted``: the share beyond what chance would give.
+    alerts : list of (kind, column, text)
+        Each "probable leak", "rare class" and "likely id".
+    first_rows : dict
+        By column, its first five cells.
     outcome_correlation : dict
         Each predictor's correlation with a numeric outcome.
     linear_combos : dict or None
@@ -65,7 +76,7 @@ class Report(Findings):
         return None if recipe is None or not is_spelled_out(self.advice) else recipe_yaml(recipe)
 
     def to_html(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
-        """Write one self-contained page. It quotes each column's commonest values."""
+        """Write one self-contained page. It quotes the first rows and the commonest values."""
         from daskprep.reporting.page import document
 
         write_bytes(path, document(self, self._recipes()).encode(), overwrite=overwrite)
@@ -95,6 +106,7 @@ def report(
     y: Any = None,
     *,
     against: Any = None,
+    model: str = "linear",
     cutoff: float = 0.9,
     freq_cut: float = 95 / 5,
     unique_cut: float = 10,
@@ -110,10 +122,13 @@ def report(
     ----------
     data : DataFrame, Series or 2-D array
     y : column name, optional
-        The outcome. It is described, and correlated with the predictors, but is not one of them.
+        The outcome. The predictors are ranked by their association with it, and it guides the
+        suggested recipe, so report on the training rows alone.
     against : Expect or Recipe, optional
         A fit. The report is then its ``check`` of the data, in one scan, and draws each column as
         it was and as it is.
+    model : {"linear", "trees"}
+        What the suggested recipe prepares the table for.
     cutoff : float
         As in ``find_correlation``.
     freq_cut, unique_cut : float
@@ -125,19 +140,33 @@ def report(
     >>> found = dp.report(cars)
     >>> found.near_zero, found.columns["km"].median
     (['doors'], 20.0)
-    >>> print(found.recipe_code)
-    recipe = dp.Recipe([
-        # Numeric columns
-        dp.PreProcess(['nzv', 'corr', 'linearCombo', 'center', 'scale']),
-    ])
-    prepared = recipe.fit_transform(data)
+    >>> [step.title for step in found.recipe.steps]
+    ['Expect', 'Drop', 'Impute', 'Clip', 'Drop', 'PreProcess']
     """
     if against is not None:
         return compare(data, against, Execution(allow_parallel, foreach))
+    check_choice("model", model, MODELS)
     check_number("cutoff", cutoff, 0, 1)
     check_number("freq_cut", freq_cut, 0)
     check_number("unique_cut", unique_cut, 0)
     scanner = Scanner(open_source(data, y, series=True), Execution(allow_parallel, foreach))
-    found = survey(scanner, float(cutoff), (freq_cut, unique_cut))
-    advice = advise(found, {"freq_cut": float(freq_cut), "unique_cut": float(unique_cut)})
-    return Report(**vars(found), advice=advice)
+    while True:
+        try:
+            found, rows = survey(scanner, float(cutoff), (freq_cut, unique_cut))
+            return Report(**vars(found), advice=advise(found, rows, model))
+        except MixedColumn as error:
+            if error.label not in scanner.source.schema.casts:
+                raise
+            scanner = _with_objects(scanner, error.label)
+
+
+def _with_objects(scanner: Scanner, label: Label) -> Scanner:
+    """To start again, when a column that began as numbers turns out to hold other things too."""
+    source, schema = scanner.source, scanner.source.schema
+    casts = {c: kind for c, kind in schema.casts.items() if c != label}
+    source.schema = replace(
+        schema, empty=schema.empty.assign({label: np.empty(0, object)}), casts=casts
+    )
+    again = Scanner(source, scanner.execution)
+    again.n_scans = scanner.n_scans
+    return again

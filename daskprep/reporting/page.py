@@ -16,6 +16,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from daskprep.reporting import phrases
 from daskprep.reporting.findings import Findings
 from daskprep.reporting.heatmap import clustered, strongest
+from daskprep.reporting.trend import Trend
 from daskprep.support.wording import counted, plain
 
 MOST_LABELLED = 24
@@ -61,6 +62,7 @@ def environment() -> Environment:
     environment.globals.update(
         phrases=phrases, counted=counted, bars=_bars, tint=_tint, most_listed=MOST_LISTED
     )
+    environment.globals.update(trend_marks=_trend_marks)
     environment.filters.update(plain=plain)
     return environment
 
@@ -69,6 +71,19 @@ def _bars(counts: Sequence[int]) -> str:
     """An SVG path, one unit wide for each bin and 100 high. A lone outlier still shows."""
     heights = [max(round(100 * count / max(counts)), 5) if count else 0 for count in counts]
     return "".join(f"M{x} 100v-{h}h.88v{h}z" for x, h in enumerate(heights) if h)
+
+
+@np.errstate(all="ignore")
+def _trend_marks(trend: Trend) -> list[list[tuple[str, float, float]]]:
+    """For each group, the style, start and width of its marks, in percent of the track."""
+    means = np.array([group.means for group in trend.groups])
+    if trend.classes:
+        widths = 100 * means / (1 if len(trend.classes) > 1 else means.max() or 1)
+        styles = [f"class{i}" for i in range(len(trend.classes))]
+        return [list(zip(styles, row.cumsum() - row, row, strict=True)) for row in widths]
+    points = np.c_[means, [group.quartiles for group in trend.groups]]
+    places = np.nan_to_num(100 * (points - points.min()) / np.ptp(points), nan=50)
+    return [[("middle", low, high - low), ("mean", mean, 0)] for mean, low, high in places]
 
 
 def _tint(correlation: float) -> str:

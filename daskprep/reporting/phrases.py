@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from daskprep.reporting.findings import ColumnSummary, Findings
+from daskprep.reporting.trend import Group, Trend
 from daskprep.stats.moments.dependence import equation
 from daskprep.support.wording import counted, plain
 from daskprep.table import Kind
@@ -17,6 +18,10 @@ from daskprep.table import Kind
 LONGEST_VALUE = 40
 DIGITS = 4
 ESTIMATES = "~ marks an estimate, for a column with too many distinct values to count in memory."
+RANKING = (
+    "The share of the outcome that each predictor explains alone: r², η² or Cramér's V². "
+    "Many levels explain some by chance, so the order is by what lies beyond that."
+)
 
 
 def number(value: float | None, digits: int = DIGITS) -> str:
@@ -50,6 +55,10 @@ def share(count: int, total: int) -> str:
     return f"{percent:.1f}".removesuffix(".0") + "%"
 
 
+def percent(fraction: float) -> str:
+    return share(round(fraction * 1e9), 10**9)
+
+
 def correlation(coefficient: float) -> str:
     """Short enough for a cell of a heat map."""
     return "" if np.isnan(coefficient) else f"{coefficient:z.2f}".replace("0.", ".")
@@ -81,15 +90,19 @@ def distinct(column: ColumnSummary) -> str:
     return f"{column.n_distinct:,}"
 
 
+def _digits(column: ColumnSummary) -> int:
+    """A narrow column far from zero needs more before its figures differ."""
+    size, span = max(abs(column.min), abs(column.max)), column.max - column.min
+    return DIGITS + (min(int(np.log10(size / span)), 11) if 0 < span < size else 0)
+
+
 def figures(column: ColumnSummary) -> dict[str, str]:
     """Those that it has of min, median, max, mean and sd."""
     if column.min is None:
         return {}
     if column.kind is not Kind.NUMBER:
         return {"min": value(column.min), "max": value(column.max)}
-    # A narrow column far from zero needs more digits before its figures differ.
-    size, span = max(abs(column.min), abs(column.max)), column.max - column.min
-    digits = DIGITS + (min(int(np.log10(size / span)), 11) if 0 < span < size else 0)
+    digits = _digits(column)
     texts = {name: number(getattr(column, name), digits) for name in ("min", "median", "max")}
     texts |= {"mean": number(column.mean, digits), "sd": number(column.sd)}
     return {name: text for name, text in texts.items() if text}
@@ -122,9 +135,44 @@ def equations(found: Findings) -> list[str]:
     return [plain(equation(label, terms)) for label, terms in (found.linear_combos or {}).items()]
 
 
-def closest_to_outcome(found: Findings, most: int) -> list[tuple[str, float]]:
-    ranked = sorted(found.outcome_correlation.items(), key=lambda item: -round(abs(item[1]), 9))
-    return [(plain(label), coefficient) for label, coefficient in ranked[:most]]
+def ranking(found: Findings) -> Iterable[tuple[str, float, tuple[str, str, str]]]:
+    """Each predictor and its share beyond chance; and as text, that, its share and its p-value."""
+    assert found.association is not None
+    for label, whole, _, p_value, adjusted in found.association.itertuples(name=None):
+        if np.isnan(whole):
+            yield plain(label), 0, ("", "", "")
+        else:
+            chance = "<0.001" if p_value < 0.001 else "" if np.isnan(p_value) else f"{p_value:.3f}"
+            yield plain(label), adjusted, (percent(adjusted), percent(whole), chance)
+
+
+def group(rows: Group) -> str:
+    """Such as "2 to 5"."""
+    if len(rows.ends) == 2 and isinstance(rows.ends[0], float) and np.isfinite(rows.ends).all():
+        low, high = rows.ends
+        digits = 3 + int(
+            np.clip(np.log10(max(abs(low), abs(high)) / (high / 2 - low / 2 or 1)), 0, 12)
+        )
+        return " to ".join(number(end, digits) for end in rows.ends)
+    if len(rows.ends) == 2 and isinstance(rows.ends[0], pd.Timestamp):
+        days = [str(end.date()) for end in rows.ends]
+        return " to ".join(days if days[0] != days[1] else map(value, rows.ends))
+    return " to ".join(map(value, rows.ends)) or "(gap)"
+
+
+def group_mean(rows: Group, trend: Trend, outcome: ColumnSummary) -> str:
+    """Nothing for several classes, or for times."""
+    if trend.classes:
+        return percent(rows.means[0]) if len(trend.classes) == 1 else ""
+    is_plain = outcome.kind is Kind.NUMBER and np.isfinite(rows.means[0])
+    return number(rows.means[0], _digits(outcome)) if is_plain else ""
+
+
+def first_rows(found: Findings, most_columns: int) -> Iterable[list[str]]:
+    columns = list(found.first_rows.values())[:most_columns]
+    return (
+        ["" if cell is None else value(cell) for cell in row] for row in zip(*columns, strict=True)
+    )
 
 
 def notes(found: Findings) -> Iterable[str]:

@@ -1,8 +1,8 @@
 """The two scans behind a report.
 
 The first shows where histograms' bins lie, which columns can be compared and which linear
-combinations need checking, for the second. What would need a third is estimated or left out, with
-a note.
+combinations need checking, for the second, which also meets the outcome and draws a sample. What
+would need a third is estimated or left out, with a note.
 """
 
 from __future__ import annotations
@@ -14,9 +14,10 @@ from typing import Any
 import numpy as np
 
 from daskprep.engine.scan import Scanner
-from daskprep.reporting import relations
-from daskprep.reporting.columns import summarise_column
+from daskprep.reporting import relations, sample
+from daskprep.reporting.columns import native, summarise_column
 from daskprep.reporting.findings import ColumnSummary, Findings
+from daskprep.reporting.outcome import against_outcome, outcome_requests
 from daskprep.stats.base import UNKNOWN, Statistic
 from daskprep.stats.counts.summaries import ValueSummaries
 from daskprep.stats.moments.covariance import Covariance
@@ -24,6 +25,7 @@ from daskprep.stats.moments.profile import Profile, Profiles
 from daskprep.stats.moments.qr import TallQR
 from daskprep.stats.order.histogram import Bins, Histograms
 from daskprep.stats.order.quantiles import Quantiles
+from daskprep.stats.rows.first import FirstRows
 from daskprep.support.wording import quoted
 from daskprep.table import Kind, Label, Labels, Schema
 from daskprep.table.columns import NUMBER_LIKE
@@ -38,7 +40,10 @@ FINITE = (-sys.float_info.max, sys.float_info.max)
 Requests = dict[Hashable, Statistic[Any]]
 
 
-def survey(scanner: Scanner, cutoff: float, cuts: tuple[float, float]) -> Findings:
+def survey(
+    scanner: Scanner, cutoff: float, cuts: tuple[float, float]
+) -> tuple[Findings, sample.Rows]:
+    """The findings, and the sample of rows that a recipe is tried on."""
     schema, labels = scanner.source.schema, scanner.source.labels
     notes: list[str] = []
 
@@ -63,7 +68,8 @@ def survey(scanner: Scanner, cutoff: float, cuts: tuple[float, float]) -> Findin
     if schema.outcome is Placeholder.OUTCOME:
         # Lining up a separate y may need the partitions' lengths, which only now are known.
         requests |= _first_look((schema.outcome,), cuts)
-    found |= _scan(scanner, requests)
+    requests |= {"first": FirstRows(schema.labels), "sample": sample.request(schema.labels, n_rows)}
+    found |= _scan(scanner, requests | outcome_requests(schema))
 
     profiles, summaries = profiles | found["profiles"], summaries | found["summaries"]
     ranked = scanner.planner.answer(medians) if numbers else {}
@@ -90,7 +96,9 @@ def survey(scanner: Scanner, cutoff: float, cuts: tuple[float, float]) -> Findin
     )
     pairs, n_pairs = ([], 0) if correlation is None else relations.high_pairs(correlation, cutoff)
     combos, not_combined = search.conclude(found, notes) if search else (None, compared)
-    return Findings(
+    rows = sample.as_series(found["sample"].rows, schema) if schema.labels else {}
+    association, trends, alerts = against_outcome(found, columns, schema, rows, n_rows, notes)
+    findings = Findings(
         n_rows=n_rows,
         n_scans_=scanner.n_scans,
         columns=columns,
@@ -102,8 +110,17 @@ def survey(scanner: Scanner, cutoff: float, cuts: tuple[float, float]) -> Findin
         outcome_correlation=with_outcome,
         linear_combos=combos,
         not_combined=not_combined,
+        association=association,
+        trends=trends,
+        n_sampled=found["sample"].rows.n_rows if schema.labels else 0,
+        alerts=alerts,
+        first_rows={
+            label: [native(cell, schema.empty.dtype(label)) for cell in cells]
+            for label, cells in found["first"].items()
+        },
         notes=notes,
     )
+    return findings, rows
 
 
 def _scan(scanner: Scanner, requests: Requests, *early: Statistic[Any]) -> dict[Hashable, Any]:

@@ -19,6 +19,9 @@ from daskprep.support.wording import counted, plain
 WIDTH = 120
 """Of ``str(report)``, which does not depend on where it is printed."""
 MOST_LINES = 20
+MOST_SHOWN = 8
+"""Columns of the first rows."""
+RANK_WIDTH = 20
 BARS, ASCII_BARS = " ▁▂▃▄▅▆▇█", " .,:-=+*#"
 
 
@@ -32,7 +35,12 @@ def as_text(renderable: RenderableType) -> str:
 def sections(found: Findings, recipes: dict[str, str], is_ascii: bool) -> Iterator[RenderableType]:
     yield Text(f"Report: {phrases.heading(found)}, in {counted(found.n_scans_, 'scan')}", "bold")
     yield Text()
-    yield _columns(found, ASCII_BARS if is_ascii else BARS)
+    yield _columns(found, bars := ASCII_BARS if is_ascii else BARS)
+    if found.n_rows and found.first_rows:
+        yield from _first_rows(found)
+    if found.alerts:
+        lines = [f"{kind}: {plain(label)}: {text}" for kind, label, text in found.alerts]
+        yield from _section("Alerts", lines)
 
     flagged = [found.columns[label] for label in found.near_zero]
     lines = [f"{plain(c.name)}: {phrases.near_zero(c, found.n_rows)}" for c in flagged]
@@ -42,9 +50,13 @@ def sections(found: Findings, recipes: dict[str, str], is_ascii: bool) -> Iterat
         yield from _section(f"Correlations over {found.cutoff:g}", lines, found.n_pairs)
     if found.linear_combos is not None:
         yield from _section("Linear combinations", phrases.equations(found))
-    if closest := phrases.closest_to_outcome(found, 5):
-        lines = [f"{r:6.3f}  {name}" for name, r in closest]
-        yield from _section(f"Most correlated with {plain(found.outcome)}", lines)
+    if found.association is not None:
+        lines = [
+            f"{adjusted:>6}  {bars[-1] * round(RANK_WIDTH * length):<{RANK_WIDTH}}  {name}"
+            for name, length, (adjusted, _, _) in phrases.ranking(found)
+        ]
+        title = f"Association with {plain(found.outcome)}, as the share explained beyond chance"
+        yield from _section(title, lines, most=len(lines))
     if notes := list(phrases.notes(found)):
         yield from _section("Notes", notes)
 
@@ -56,12 +68,26 @@ def sections(found: Findings, recipes: dict[str, str], is_ascii: bool) -> Iterat
         yield Segments([Segment(f"{plain(line)}\n") for line in code.splitlines()])
 
 
-def _section(title: str, lines: Sequence[str], total: int = 0) -> Iterator[RenderableType]:
-    shown = list(lines[:MOST_LINES])
+def _section(
+    title: str, lines: Sequence[str], total: int = 0, most: int = MOST_LINES
+) -> Iterator[RenderableType]:
+    shown = list(lines[:most])
     if (more := max(total, len(lines)) - len(shown)) > 0:
         shown.append(f"and {more:,} more")
     yield Text(f"\n{title}", "bold")
     yield Padding(Text("\n".join(shown) or "none"), (0, 0, 0, 2), expand=False)
+
+
+def _first_rows(found: Findings) -> Iterator[RenderableType]:
+    labels = list(found.first_rows)[:MOST_SHOWN]
+    some = f", in {MOST_SHOWN} of the columns" if len(found.first_rows) > MOST_SHOWN else ""
+    table = Table(
+        *(Column(Text(plain(c)), overflow="fold") for c in labels), box=None, pad_edge=False
+    )
+    for row in phrases.first_rows(found, MOST_SHOWN):
+        table.add_row(*map(Text, row))
+    yield Text(f"\nFirst rows{some}", "bold")
+    yield Padding(table, (0, 0, 0, 2), expand=False)
 
 
 def _columns(found: Findings, bars: str) -> Table:

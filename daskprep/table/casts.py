@@ -40,6 +40,10 @@ class Mismatch(ValueError):
     """Says what a column holds that the kind asked for cannot."""
 
 
+class MixedColumn(ValueError):
+    label: Label
+
+
 def true_kind(column: Column) -> Kind | None:
     """As ``kind_of_values``, but whole numbers too long for a float are codes."""
     kind = kind_of_values(column)
@@ -70,10 +74,12 @@ def settled(block: Block, casts: Mapping[Label, Kind]) -> Block:
         try:
             columns[label] = cast(block[label], casts[label])
         except Mismatch as found:
-            raise ValueError(
+            error = MixedColumn(
                 f"Column {label!r} starts out {casts[label].value}, but then holds {found}. Give "
                 f"it one type, as with astype({{{label!r}: 'str'}})."
-            ) from None
+            )
+            error.label = label
+            raise error from None
     return block.assign(columns) if columns else block
 
 

@@ -149,3 +149,19 @@ def test_a_mistake_says_what_the_plot_needs_and_opens_no_figure(iris, draw, mess
     with pytest.raises(ValueError, match=message):
         draw(iris)
     assert not pyplot.get_fignums()
+
+
+def test_the_outcome_is_drawn_against_a_predictor_of_any_kind(iris):
+    ax = plot.outcome(uneven(iris), "a", "c")
+    np.testing.assert_allclose(points(ax), iris[["c", "a"]])
+    assert ax.lines[0].get_ydata()[0] == pytest.approx(iris.a[iris.c <= 1.3].mean())
+
+    ax = plot.outcome(iris.drop(columns="a"), iris.a.to_numpy(), "species")
+    np.testing.assert_allclose(ax.lines[0].get_xdata(), iris.groupby("species").a.mean())
+
+    ax = plot.outcome(iris.assign(wide=iris.b > 3), "species", "wide")
+    shares = pd.crosstab(iris.species, iris.b > 3, normalize="columns")
+    np.testing.assert_allclose([bar.get_width() for bar in ax.patches], shares.to_numpy().ravel())
+
+    with pytest.raises(ValueError, match="'none' has no numbers"):
+        plot.outcome(iris.assign(none=np.nan), "a", "none")

@@ -173,7 +173,6 @@ def test_the_suggested_recipe_runs_as_pasted_and_as_yaml(tmp_path):
     prepared = paste(found, data)
     assert np.isfinite(prepared.to_numpy(dtype=float)).all()
     assert not {"index", "order", "country", "refund"} & set(prepared)
-    assert not {"km", "minutes"} <= set(prepared)
     assert not {"food", "wine", "tax"} <= set(prepared)
     assert prepared.tip.equals(frame.tip)
 
@@ -181,6 +180,11 @@ def test_the_suggested_recipe_runs_as_pasted_and_as_yaml(tmp_path):
     for recipe in (read_recipe(tmp_path / "recipe.yaml"), found.recipe):
         pd.testing.assert_frame_equal(recipe.fit_transform(data, "tip").compute(), prepared)
     assert found.recipe_code in str(found)
+
+
+def test_without_an_outcome_one_of_a_correlated_pair_goes():
+    frame = orders()[["km", "minutes", "wine"]]
+    assert {"km", "minutes"} - set(paste(dp.report(frame), frame))
 
 
 def motley(seed):
@@ -253,7 +257,11 @@ def test_an_odd_column_is_reported_and_the_recipe_still_runs(name):
     assert name in str(found)
     assert name in found._repr_html_()
     assert np.isfinite(paste(found, data).to_numpy(dtype=float)).all()
-    assert dp.report(frame, name).outcome == name
+    for y in (name, "a"):
+        found = dp.report(data, y)
+        assert name in found._repr_html_()
+        prepared = paste(found, data).drop(columns=y)
+        assert np.isfinite(prepared.to_numpy(dtype=float)).all()
 
 
 @pytest.mark.parametrize(
@@ -330,10 +338,12 @@ def test_a_page_is_replaced_only_when_asked(tmp_path):
     assert path.read_text().startswith("<!doctype html>")
 
 
-@pytest.mark.parametrize("options", [{"cutoff": 2}, {"freq_cut": "x"}, {"y": "tips"}])
+@pytest.mark.parametrize(
+    "options", [{"cutoff": 2}, {"freq_cut": "x"}, {"y": "tips"}, {"model": "tree"}]
+)
 def test_bad_options_are_refused_before_any_scan(options):
     watched = Watched(orders(8))
-    with pytest.raises(ValueError, match=r"cutoff|freq_cut|Did you mean 'tip'"):
+    with pytest.raises(ValueError, match=r"cutoff|freq_cut|Did you mean 't(ip|rees)'"):
         dp.report(watched.frame, **options)
     assert watched.scans == 0
 

@@ -1,0 +1,1 @@
+"""The suggested recipe against skrub, on real tables."""

@@ -1,0 +1,1 @@
+"""The recipe that a report's findings call for."""
