@@ -50,8 +50,6 @@ def apply_model(
     job = Job.plan(*inspection.scan, None) if inspection else None
 
     def each(write: Callable[[pd.DataFrame, int], T]) -> list[T]:
-        work = _reading_for(job, model.replay_.forward(source.schema))
-        noted = Noted.of(source, work, partial(_run, job), partial(_merge, job))
         results, tally = noted.each(write, Executor("Writing"))
         tally = tally or Tally(Counter(), _checked(job, source.schema.empty))
         counts.update(tally.counts)
@@ -60,7 +58,10 @@ def apply_model(
         return results
 
     try:
-        write_through(result := model.transform(data), each, path, overwrite)
+        result = model.transform(data)
+        work = _reading_for(job, model.replay_.forward(source.schema))
+        noted = Noted.of(source, work, partial(_run, job), partial(_merge, job))
+        write_through(result, noted.with_notes.npartitions, each, path, overwrite)
     except ValueError:
         # What a step refuses, such as a missing column or a new level, a check can explain.
         if checker:

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -16,19 +15,18 @@ from dask.dataframe.utils import has_known_categories
 from dask.task_spec import Task, TaskRef
 
 from daskprep.core.replay import BlockMap
+from daskprep.engine.mapping import in_pieces, map_frame, map_partitions, mapped
 from daskprep.engine.origins import casts_of, spelling_of
 from daskprep.engine.source import (
-    INLINE_BYTES,
     Data,
     Partitions,
     Source,
     blocks_of,
     frame_graph,
-    pickled_size,
 )
+from daskprep.engine.widening import within_budget
 from daskprep.table import Block, BlockReader, Label, Schema, from_frame
 from daskprep.table.casts import settled
-from daskprep.table.frames import rebuilt
 
 MANY_PARTITIONS = 500
 
@@ -73,7 +71,7 @@ class DaskSource(Source):
         look: bool = True,
     ) -> None:
         """``row_chunks`` are those of the array that the frame stands for; see ``casts_of``."""
-        self.frame, self._row_chunks = frame, row_chunks
+        self.frame, self._as_given, self._row_chunks = frame, frame, row_chunks
         if row_chunks is not None and not np.isnan(row_chunks).any():
             self.lengths = list(row_chunks)
         self.meta: pd.DataFrame = dd.utils.make_meta(frame)
@@ -93,9 +91,9 @@ class DaskSource(Source):
     def partitions(self, columns: Set[Label], codable: Set[Label] = frozenset()) -> Partitions:
         frame = self.select(columns)
         if not columns.isdisjoint(self.schema.casts):
-            frame = _mapped(frame, partial(settled, casts=self.schema.casts))
+            frame = mapped(frame, partial(settled, casts=self.schema.casts))
         if not (tasks := plain_reads(frame)):
-            graph, keys = frame_graph(frame)
+            graph, keys = frame_graph(in_pieces(frame))
             tasks = [graph[key] for key in keys]
             if not are_self_contained(tasks):
                 return Partitions([TaskRef(key) for key in keys], graph)
@@ -133,14 +131,16 @@ class DaskSource(Source):
         if is_many and 2 * len(columns) > len(self.labels):
             columns = set(self.labels)
         frame = self.select(columns)
+        meta = map_frame(dd.utils.make_meta(frame), function)
+        frame, widening = within_budget(frame, self._as_given, meta)
         reader = self.coded_reader(getattr(self.frame.expr, "func", None), codable)
-        if reader is None or not frame.known_divisions:
-            return _mapped(frame, function)
+        if widening or reader is None or not frame.known_divisions:
+            return mapped(frame, function, meta, widening)
         # A second dd.from_map would be another table to Dask, which could not pair its rows with
         # the input's. So read only the index through Dask, and let that say which part to read.
         parts = [task.args[0] for task in plain_reads(frame)]
         read = _ReadByIndex(reader, parts, frame.divisions, dd.utils.make_meta(frame), function)
-        return _map_partitions(self.frame[[]], read, _map_frame(read.meta, function))
+        return map_partitions(self.frame[[]], read, meta)
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,42 +153,10 @@ class _ReadByIndex:
 
     def __call__(self, rows: pd.DataFrame) -> pd.DataFrame:
         if not len(rows):
-            return _map_frame(self.meta, self.function)
+            return map_frame(self.meta, self.function)
         first, last = (
             bisect_right(self.divisions, rows.index[i], hi=len(self.parts)) - 1 for i in (0, -1)
         )
         frames = [self.reader(p, self.meta.columns.tolist()) for p in self.parts[first : last + 1]]
-        results = [_map_frame(frame, self.function) for frame in frames]
+        results = [map_frame(frame, self.function) for frame in frames]
         return pd.concat(results) if len(results) > 1 else results[0]
-
-
-def _mapped(frame: dd.DataFrame, function: Callable[[Block], Block]) -> dd.DataFrame:
-    meta = _map_frame(dd.utils.make_meta(frame), function)
-    if not set(meta.columns).issuperset(frame.columns):
-        # To find what a read must give, Dask asks each step that takes it for its own columns.
-        frame = frame.map_partitions(
-            _as_it_is, meta=dd.utils.make_meta(frame), enforce_metadata=False
-        )
-    return _map_partitions(frame, partial(_map_frame, function=function), meta)
-
-
-def _map_partitions(
-    frame: dd.DataFrame, function: Callable[[pd.DataFrame], pd.DataFrame], meta: pd.DataFrame
-) -> dd.DataFrame:
-    is_small = pickled_size(function) <= INLINE_BYTES
-    shipped = function if is_small else dask.delayed(function, traverse=False)
-    return frame.map_partitions(_transform, shipped, meta=meta, enforce_metadata=False)
-
-
-def _as_it_is(frame: pd.DataFrame) -> pd.DataFrame:
-    return frame
-
-
-def _transform(frame: pd.DataFrame, function: Callable[[pd.DataFrame], Any]) -> pd.DataFrame:
-    return function(frame)
-
-
-@np.errstate(all="ignore")
-def _map_frame(frame: pd.DataFrame, function: Callable[[Block], Block]) -> pd.DataFrame:
-    source = from_frame(frame)
-    return rebuilt(frame, source, function(source))

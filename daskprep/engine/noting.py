@@ -19,9 +19,11 @@ from dask.task_spec import Task, TaskRef
 from daskprep.core.recognition import EitherWay
 from daskprep.core.replay import BlockMap
 from daskprep.engine.execute import Executor, new_name
+from daskprep.engine.mapping import for_writing
 from daskprep.engine.recognition import map_recognising
 from daskprep.engine.reduction import merge_tree, share
 from daskprep.engine.source import Source, frame_graph
+from daskprep.engine.widening import Pieces, frames_of
 from daskprep.table import Block
 
 T = TypeVar("T")
@@ -56,7 +58,7 @@ class Noted(Generic[Note]):
             function = replace(function, new=noting(function.new), fitted=noting(function.fitted))
         else:
             function = noting(function)
-        return cls(map_recognising(source, work._replace(function=function)), merge)
+        return cls(for_writing(map_recognising(source, work._replace(function=function))), merge)
 
     def each(
         self, function: Callable[[pd.DataFrame, int], T], executor: Executor
@@ -81,12 +83,18 @@ def _attach(run: Callable[[Function, Block], Any], function: Function, block: Bl
 
 
 def _detach(
-    function: Callable[[pd.DataFrame, int], T], partition: pd.DataFrame, number: int
+    function: Callable[[Any, int], T], partition: pd.DataFrame | Pieces, number: int
 ) -> tuple[list[T], list[Any]]:
-    cells = partition[NOTES].to_numpy()
-    frame = partition.drop(columns=NOTES)
-    frame.columns = frame.columns.tolist()
-    return [function(frame, number)], [note for [note] in cells[cells.astype(bool)]]
+    notes: list[Any] = []
+
+    def without_notes(noted: pd.DataFrame) -> pd.DataFrame:
+        cells = noted[NOTES].to_numpy()
+        notes.extend(note for [note] in cells[cells.astype(bool)])
+        frame = noted.drop(columns=NOTES)
+        frame.columns = frame.columns.tolist()
+        return frame
+
+    return [function(map(without_notes, frames_of(partition)), number)], notes
 
 
 def _merge(

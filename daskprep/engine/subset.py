@@ -153,6 +153,10 @@ class Side(Remembers, BlockReader):
         for block, rows in part.choice.rows(task_blocks(_projected(part, columns))):
             yield block.select(columns).take(rows)
 
+    def most_rows(self, part: _Part) -> int | None:
+        is_repeated = part.choice.times.max(initial=0) > 1
+        return None if is_repeated else part.choice.assignment.checksum.n_rows
+
 
 def _projected(part: _Part, columns: Sequence[Label]) -> Task:
     """The part's task, reading only these columns and the choice's if its reader allows."""

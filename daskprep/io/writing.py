@@ -17,6 +17,7 @@ import pandas as pd
 
 from daskprep.engine.execute import Executor, active_client, for_each_partition
 from daskprep.engine.inputs import frame_of_array
+from daskprep.engine.mapping import for_writing
 from daskprep.engine.source import Data
 from daskprep.io.atomic import provisionally_published, publish
 from daskprep.io.csv.writer import CsvWriter
@@ -54,8 +55,8 @@ def write(
     data : DataFrame, Series or array
     path : str or path
         A name that ends in ``.csv`` or ``.tsv``, perhaps with ``.gz``, gives one text file.
-        Any other gives a Parquet folder with a file for each partition, unless it names another
-        format, such as ``.xlsx``. URLs work too.
+        Any other gives a Parquet folder with a file or more for each partition, unless it names
+        another format, such as ``.xlsx``. URLs work too.
     overwrite : bool
         Replace an earlier output.
     allow_parallel : bool
@@ -82,9 +83,9 @@ def write_together(tables: Sequence[tuple[Data, Path]], overwrite: bool) -> None
             stack.enter_context(provisionally_published(*built))
 
 
-def write_through(data: Data, each: Each, path: Path, overwrite: bool) -> None:
+def write_through(data: Data, n_parts: int, each: Each, path: Path, overwrite: bool) -> None:
     """``write``, with ``each`` to hand the writer the partitions. If it raises, nothing appears."""
-    with _checked(data, path, overwrite, True, None, each) as built:
+    with _checked(data, path, overwrite, True, None, (n_parts, each)) as built:
         if built:
             publish(*built)
 
@@ -95,7 +96,7 @@ def _checked(
     overwrite: bool,
     allow_parallel: bool,
     storage_options: StorageOptions,
-    each: Each | None = None,
+    parts: tuple[int, Each] | None = None,
 ) -> AbstractContextManager[Built]:
     """Refuses now what it can. Entering the result builds the output."""
     frame = _as_frame(data)
@@ -104,18 +105,21 @@ def _checked(
     replaced = check_output(target, os.fspath(path))
     if isinstance(frame, dd.DataFrame):
         check_not_input(frame, target, replaced)
-    each = each or partial(_each, frame, allow_parallel=allow_parallel)
+    if parts is None:
+        frame = for_writing(frame, allow_parallel) if isinstance(frame, dd.DataFrame) else frame
+        n_parts = frame.npartitions if isinstance(frame, dd.DataFrame) else 1
+        parts = n_parts, partial(_each, frame, allow_parallel=allow_parallel)
+    n_parts, each = parts
     if suffix(os.fspath(path)) in CSV_SUFFIXES:
         return _built_csv(frame, each, target, os.fspath(path))
-    return _built_folder(frame, each, target, replaced)
+    return _built_folder(frame, n_parts, each, target, replaced)
 
 
 @contextmanager
 def _built_folder(
-    frame: Any, each: Callable[[PartWriter], list[Any]], target: Target, replaced: Set[str]
+    frame: Any, n_parts: int, each: Each, target: Target, replaced: Set[str]
 ) -> Iterator[Built]:
     labels = frame.columns.tolist()
-    n_parts = frame.npartitions if isinstance(frame, dd.DataFrame) else 1
     if not is_local(target.filesystem):
         with uploading(target, n_parts, replaced) as upload:
             writer = PartWriter(upload, labels, n_parts)

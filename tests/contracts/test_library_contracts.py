@@ -82,10 +82,10 @@ def test_order_ranks_a_task_after_those_it_needs():
     assert rank.get("c", -1) < rank["b"] < rank["a"]
 
 
-def test_arrow_decodes_a_mapped_file_into_memory_that_can_be_written(tmp_path):
+def test_arrow_decodes_a_file_into_memory_that_can_be_written(tmp_path):
     # Field.decode in io/fields.py hands that memory to pandas.
     TABLE.to_parquet(tmp_path / "file", compression=None, use_dictionary=False)
-    with pa.memory_map(str(tmp_path / "file")) as source:
+    with pa.OSFile(str(tmp_path / "file")) as source:
         assert pq.ParquetFile(source).read(["a"])["a"].chunk(0).buffers()[1].is_mutable
 
 

@@ -238,7 +238,8 @@ def test_rows_do_not_depend_on_row_groups_or_the_partition_size(group_rows, limi
 def test_a_large_file_is_read_by_row_groups_and_a_large_group_in_batches(monkeypatch):
     monkeypatch.setattr(parts, "PARTITION_BYTES", 2000)
     monkeypatch.setattr(parquet_reader, "PARTITION_BYTES", 2000)
-    monkeypatch.setattr(parquet_reader, "BATCH_BYTES", 1000)
+    monkeypatch.setattr(parquet_reader, "SCANNED_BYTES", 1000)
+    monkeypatch.setattr(parquet_reader, "DECODED_BYTES", 100)
     frame = dp.read(files(mixed(90), row_group_size=30))
     blocks = list(open_source(frame).partitions(set(frame.columns)).items[0]())
     assert frame.npartitions == 3

@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from daskprep.engine.widening import Pieces, frames_of
 from daskprep.io.csv import formulas
 from daskprep.io.csv.forms import float_text
 from daskprep.io.encoding import check_labels, names_of, to_arrow
@@ -43,16 +44,21 @@ class CsvWriter:
             raise ValueError("A table with no columns cannot be written as CSV.")
         return cls(stage, path, labels, names)
 
-    def __call__(self, partition: pd.DataFrame, number: int) -> None:
+    def __call__(self, partition: pd.DataFrame | Pieces, number: int) -> None:
+        with self.stage.create(str(number)) as file:
+            for frame in frames_of(partition):
+                self._append(frame, number, file)
+                del frame  # or it would stay in memory while the next is made
+
+    def _append(self, partition: pd.DataFrame, number: int, file: Any) -> None:
         check_labels(partition, number, self.labels)
         levels = [partition.index.get_level_values(n) for n in range(len(self.index_names))]
         columns = [*map(column_of, levels), *(column_of(s) for _, s in partition.items())]
         labels = [*self.index_names, *self.labels]
         length = 1 + _BATCH_CELLS // len(columns)
-        with self.stage.create(str(number)) as file:
-            for start in range(0, len(partition), length):
-                pieces = [column[start : start + length] for column in columns]
-                file.write(self._lines(list(map(_cells, pieces, labels))))
+        for start in range(0, len(partition), length):
+            pieces = [column[start : start + length] for column in columns]
+            file.write(self._lines(list(map(_cells, pieces, labels))))
 
     def _lines(self, columns: list[Any]) -> Any:
         sep = "," if suffix(self.path) == ".csv" else "\t"

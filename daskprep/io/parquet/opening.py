@@ -73,11 +73,11 @@ def open_parquet(
     coded: Set[str] = frozenset(),
     verify: bool = True,
 ) -> Iterator[pq.ParquetFile]:
-    """``stream`` holds little of the file at a time; mapped pages count as a worker's memory.
+    """``stream`` holds little of the file at a time. Mapped pages would count as a worker's memory.
 
     Those of the ``coded`` columns that the file stores as codes are read as Arrow dictionaries.
     """
-    with open_source(filesystem, file, mapped=not stream) as source:
+    with open_source(filesystem, file) as source:
         metadata, is_near = read_metadata(filesystem, file, source), is_local(filesystem)
         buffer = max(
             BUFFER_BYTES, 0 if is_near else _REMOTE_BUFFER_BYTES // (metadata.num_columns or 1)

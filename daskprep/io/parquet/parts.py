@@ -48,10 +48,14 @@ class Piece(NamedTuple):
             first += length
 
     def split(self, most_rows: int) -> Iterator[Piece]:
-        """Into pieces of nearly equal length."""
+        """Between row groups where that will do, and else into nearly equal lengths."""
         n_rows, starts = len(self.rows), list(accumulate(self.lengths, initial=-self.skip))
-        n_pieces = -(-n_rows // most_rows)
-        for start, stop in pairwise(n_rows * n // n_pieces for n in range(n_pieces + 1)):
+        edges = [0]
+        for run in _runs(self.lengths, most_rows, len(self.lengths)):
+            top, length = edges[-1], min(starts[run.stop], n_rows) - edges[-1]
+            n_pieces = -(-length // most_rows)
+            edges += [top + length * (n + 1) // n_pieces for n in range(n_pieces)]
+        for start, stop in pairwise(edges):
             first, last = bisect_right(starts, start) - 1, bisect_left(starts, stop)
             yield Piece(
                 self.file,

@@ -26,13 +26,17 @@ from daskprep.io.parquet.opening import (
 from daskprep.io.parquet.pages import read_rows
 from daskprep.io.parquet.parts import PARTITION_BYTES, Part, Piece
 from daskprep.io.stores import is_local
+from daskprep.support.budget import BLOCK_BYTES
 from daskprep.support.wording import plain
 from daskprep.table import Block, BlockReader, Column, Label, to_frame
 from daskprep.table.columns import concatenate
 
 FLOATS = Field(pa.float64(), np.dtype(np.float64))
-# A row group larger than a partition is scanned in batches of this size.
+# On a store, a row group larger than a partition is scanned in batches of this size.
 BATCH_BYTES = 32 * 2**20
+# A local scan takes this much at a time, and leaves the rest of a block's budget for decoding.
+DECODED_BYTES = BLOCK_BYTES // 8
+SCANNED_BYTES = BLOCK_BYTES - DECODED_BYTES
 
 Columns = dict[str, pa.ChunkedArray | np.ndarray]
 """By name. Those in NumPy are decoded already."""
@@ -121,6 +125,11 @@ class ParquetReader(BlockReader):
     def blocks(self, part: Part, columns: Sequence[Label]) -> Iterator[Block]:
         names = self._stored(columns)
         n_bytes = self._n_bytes(part, names)
+        # Arrow's batches would hold a page and a dictionary of every column, often more than this.
+        if is_local(self.filesystem) and n_bytes > SCANNED_BYTES:
+            shorter = part.split(max(1, self.most_rows(part) * SCANNED_BYTES // n_bytes))
+            yield from (self._whole(short, columns) for short in shorter)
+            return
         if n_bytes <= PARTITION_BYTES or not all(piece.is_whole for piece in part.pieces):
             yield self._whole(part, columns)
             return
@@ -163,11 +172,17 @@ class ParquetReader(BlockReader):
     def _read(self, piece: Piece, names: Sequence[str]) -> Columns:
         if not piece.is_whole:
             return self._read_cut(piece, names)
-        stream = self._n_bytes(Part((piece,)), names) > PARTITION_BYTES
-        with self._open(piece, names, stream) as parquet:
-            table = parquet.read_row_groups(piece.groups, names, use_threads=False)
-            _check_rows(table.num_rows if table.num_columns else len(piece.rows), piece)
-        return decoded_where_plain(table, self._field)
+        n_bytes = self._n_bytes(Part((piece,)), names)
+        columns: Columns = {}
+        # Arrow keeps each column's pages until the call ends. A store is best asked just once.
+        n_calls = 1 + n_bytes // DECODED_BYTES if is_local(self.filesystem) else 1
+        width = max(1, -(-len(names) // n_calls))
+        with self._open(piece, names, n_bytes > PARTITION_BYTES) as parquet:
+            for some in (names[i : i + width] for i in range(0, len(names), width)):
+                table = parquet.read_row_groups(piece.groups, some, use_threads=False)
+                _check_rows(table.num_rows if table.num_columns else len(piece.rows), piece)
+                columns |= decoded_where_plain(table, self._field)
+        return columns
 
     def _read_cut(self, piece: Piece, names: Sequence[str]) -> Columns:
         with open_source(self.filesystem, piece.file) as source:
