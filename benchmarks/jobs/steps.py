@@ -16,14 +16,16 @@ from polars_ds.pipeline import Blueprint
 from sklearn.base import clone
 from sklearn.preprocessing import (
     KBinsDiscretizer,
+    OneHotEncoder,
     PowerTransformer,
     QuantileTransformer,
     RobustScaler,
 )
 
+import daskprep as dp
 from benchmarks import generators
 from benchmarks.answers import Check, close, equal
-from benchmarks.features import Fit
+from benchmarks.features import Fit, Script
 from benchmarks.job import Job, Peer
 from benchmarks.tables import GAPS, TALL, Files, Table
 
@@ -116,7 +118,21 @@ def outcome_lambda(files: Files) -> float:
     )
 
 
+def sparse_dummies(data: Any) -> Any:
+    return dp.DummyVars(max_levels=10_000).set_output(transform="sparse").fit_transform(data)
+
+
+def same_cells(ours: Any, theirs: Any) -> None:
+    equal(np.nonzero(ours), np.nonzero(theirs))
+
+
 JOBS = [
+    Job(
+        "DummyVars, sparse",
+        Table(generators.long_tails, 2_000_000, 4),
+        Script(sparse_dummies),
+        [Peer("scikit-learn", lambda f: OneHotEncoder().fit_transform(f.pandas()), same_cells)],
+    ),
     Job(
         "Impute, median", GAPS, Fit({"Impute": {}}), [polars_ds("impute", [None], method="median")]
     ),

@@ -100,7 +100,7 @@ class Design(Transform):
         return columns
 
     def _indicators(self, block: Block, terms: Sequence[CodedTerm]) -> dict[CodedTerm, Any]:
-        found = {}
+        found: dict[CodedTerm, Any] = {}
         for term in (term for term in terms if len(term) == 1 and term[0][1] in BY_LEVEL):
             if isinstance(factor := self.variables[term[0][0]], FactorVariable):
                 n = len(factor.levels)
