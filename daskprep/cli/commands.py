@@ -161,6 +161,7 @@ def apply(
     model: str, source: str, output: str, overwrite: bool, strict: bool, **params: Any
 ) -> None:
     estimator, limits = dp.load(model), flags.LIMITS.given(params)
+    estimator.set_output(transform="default")  # files hold tables, even from a sparse model
     if limits and not strict:
         raise click.UsageError(f"--{next(iter(limits)).replace('_', '-')} goes with --strict.")
     checker = new_data.Checker.of(estimator, limits) if strict else None

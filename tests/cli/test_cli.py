@@ -322,3 +322,9 @@ def test_a_remembered_fit_reads_nothing_twice_and_follows_a_new_file(cars):
     succeed(line)
     assert dp.load("m.prep").std_["age"] == pytest.approx(cars.age.std())
     assert "Choose another" in run(line.replace("kept", "cars.parquet")).stderr
+
+
+def test_a_model_saved_with_sparse_output_is_applied_as_a_table(cars):
+    dp.DummyVars().set_output(transform="sparse").fit(cars).save("sparse.prep")
+    succeed("apply sparse.prep cars.parquet out")
+    pd.testing.assert_frame_equal(pd.read_parquet("out"), dp.DummyVars().fit_transform(cars))

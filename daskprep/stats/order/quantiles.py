@@ -121,7 +121,9 @@ class Quantiles(GroupStatistic[_Digest]):
     def _width(self, n_rows: int) -> int:
         # Windows must not outgrow their budget or, with many probabilities, the rows themselves.
         room = min(WINDOW_VALUES // len(self.columns), max(2 * n_rows, KEPT_WHOLE))
-        return NARROWEST + min(int(WINDOW_MARGIN * math.sqrt(n_rows)), room // len(self.probs))
+        width = min(int(WINDOW_MARGIN * math.sqrt(n_rows)), room // len(self.probs))
+        # Of so many windows this narrow, one is sure to miss, so they are not worth sorting.
+        return NARROWEST + (0 if len(self.probs) > 100 and width < math.sqrt(n_rows) / 2 else width)
 
     def finish(self, state: dict[Labels, _Digest]) -> Any:
         settled, unsettled = {}, {}
