@@ -79,6 +79,14 @@ class Executor:
     in_memory: bool = False
     """The data is in this process, so sending it to a cluster would only cost time."""
 
+    def worker_bytes(self) -> int | None:
+        """The memory of the largest worker, if the work goes to a cluster."""
+        if self.in_memory or not (client := active_client()):
+            return None
+        workers = client.scheduler_info(n_workers=-1)["workers"].values()
+        limits = [worker["memory_limit"] for worker in workers]
+        return max(limits) if limits and all(limits) else sys.maxsize
+
     def run(self, graph: Graph, key: Any, milestones: Sequence[Any], task_bytes: int = 0) -> Any:
         """Compute one key. Progress is the share of ``milestones`` done.
 

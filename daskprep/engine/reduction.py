@@ -15,6 +15,7 @@ from daskprep.engine.batching import rows_worth_joining
 from daskprep.engine.execute import Executor, active_client, new_name
 from daskprep.engine.job import Job, Partial
 from daskprep.engine.source import INLINE_BYTES, Graph, Partitions, pickled_size
+from daskprep.support.budget import check_room
 
 # Past this many tasks, more would add scheduling cost and no parallelism.
 ENOUGH_TASKS = 256
@@ -28,6 +29,7 @@ STATES_A_TASK = 3
 
 def reduce_partitions(job: Job, partitions: Partitions, executor: Executor) -> Partial:
     items = partitions.items
+    _check_room(job, len(items), executor)
     if partitions.in_memory and len(items) == 1:
         return job.fold(0, *items)
     state_bytes = job.state_bytes
@@ -45,6 +47,15 @@ def reduce_partitions(job: Job, partitions: Partitions, executor: Executor) -> P
         graph[key] = Task(key, Job.fold, shared, key[1], *items[key[1] : key[1] + run])
     root = merge_tree(graph, leaves, Job.merge, shared, fan_in_of(job))
     return executor.run(graph, root, leaves, STATES_A_TASK * state_bytes)
+
+
+def _check_room(job: Job, n_partitions: int, executor: Executor) -> None:
+    for _, statistic in job.taps:
+        if statistic.least_bytes > LARGE_STATE_BYTES:
+            # Without a merge, there are still a state and the sums that it is made from.
+            n_bytes = statistic.least_bytes * (STATES_A_TASK if n_partitions > 1 else 2)
+            name = f"The {statistic.name} of {len(statistic.columns):,} columns"
+            check_room(name, n_bytes, executor.worker_bytes())
 
 
 def fan_in_of(job: Job) -> int:

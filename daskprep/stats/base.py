@@ -114,6 +114,11 @@ class Statistic(ABC, Generic[State]):
         """Roughly the size of a state, where that is megabytes."""
         return 0
 
+    @property
+    def least_bytes(self) -> int:
+        """What a state takes whatever the rows, so that a scan with no room for it is refused."""
+        return 0
+
     def on(self, columns: Labels) -> Self:
         return replace(self, columns=columns)
 

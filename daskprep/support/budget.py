@@ -26,6 +26,16 @@ def threads_within(n_bytes: int, more_each: int = 0) -> int:
     return max(1, (n_bytes - IDLE_BYTES) // (THREAD_BYTES + more_each))
 
 
+def check_room(job: str, n_bytes: int, worker_bytes: int | None = None) -> None:
+    """Refuse a job, whose size follows its columns, that this machine or a worker cannot hold."""
+    limit, place = (worker_bytes, "a worker") if worker_bytes else (machine_bytes(), "this machine")
+    if n_bytes + IDLE_BYTES > limit:
+        raise ValueError(
+            f"{job} needs at least {(n_bytes + IDLE_BYTES) / 1e9:.1f} GB, and {place} has "
+            f"{limit / 1e9:.1f} GB. Select fewer columns, or give it more memory."
+        )
+
+
 @cache
 def machine_bytes() -> int:
     """The machine's memory, or the limit of a container or a batch job if that is lower."""

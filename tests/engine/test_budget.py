@@ -12,8 +12,9 @@ import daskprep as dp
 from daskprep.clusters import local
 from daskprep.engine import execute
 from daskprep.extend import Estimator, Statistic
+from daskprep.support import budget
 from daskprep.support.budget import BLOCK_BYTES, cgroup_limits
-from tests.helpers import cut
+from tests.helpers import Watched, cut
 
 N_LEVELS, N_ROWS = 400, 60_000
 
@@ -86,6 +87,19 @@ def test_a_table_in_memory_is_never_whole_at_a_width_that_a_later_step_narrows(t
     assert result.index.equals(longer.index)
     assert result.row.tolist() == longer.row.tolist()
     assert result["town.000"].equals(longer.town.eq("000").astype("float32"))
+
+
+def test_a_covariance_that_no_worker_could_hold_is_refused_before_any_read(client):
+    data = Watched(pd.DataFrame(np.ones((4, 12_000))), 2)
+    with pytest.raises(ValueError, match=r"12,000 columns needs at least 2.1 GB.* worker has 2.0"):
+        dp.correlation(data.frame)
+    assert data.scans == 0
+
+
+def test_a_covariance_that_the_machine_could_not_hold_is_refused(monkeypatch):
+    monkeypatch.setattr(budget, "machine_bytes", lambda: 500 * 10**6)
+    with pytest.raises(ValueError, match=r"at least 0.6 GB, and this machine has 0.5 GB"):
+        dp.correlation(np.ones((4, 5000)))
 
 
 def test_the_default_threads_are_as_many_as_memory_allows(monkeypatch, towns):

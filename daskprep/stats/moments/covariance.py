@@ -22,6 +22,7 @@ from daskprep.stats.moments.comoments import (
 )
 from daskprep.stats.moments.spread import Moments
 from daskprep.stats.rows.complete import CompleteRows, Exclusions
+from daskprep.support.budget import check_room
 from daskprep.support.limits import check_gappy_pairs, check_matrix_columns
 from daskprep.table import Block, Label, Labels, Mask
 from daskprep.table.view import View
@@ -79,6 +80,10 @@ class Covariance(Statistic[Any]):
         n_columns = len(self.columns)
         return 4 * n_columns**2 + 32 * min(n_columns**2, _most_pairs(n_columns))
 
+    @property
+    def least_bytes(self) -> int:
+        return 4 * len(self.columns) ** 2
+
     def chunk(self, block: Block) -> Any:
         return block.memo(("comoments", self.columns), _pairwise, block, self.columns)
 
@@ -90,6 +95,9 @@ class Covariance(Statistic[Any]):
         if isinstance(state, Comoments):
             return state
         n_columns, slots = len(self.columns), slots_for(state.has_gaps)
+        n_gappy = int(slots.max())
+        needed = n_columns * (16 * n_columns + 32 * n_gappy)
+        check_room(f"Comparing {n_columns:,} columns, {n_gappy:,} with gaps,", needed)
         groups = np.array_split(np.arange(n_columns), -(-2 * n_columns // WIDEST_PART))
         parts = [np.concatenate(two) for two in combinations(groups, 2)]
         whole = Comoments(0, new_triangle(n_columns), new_pairs(slots), slots)

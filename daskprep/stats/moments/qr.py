@@ -50,6 +50,10 @@ class TallQR(Statistic[Factor]):
         return 8 * len(self.columns) ** 2
 
     @property
+    def least_bytes(self) -> int:
+        return self.nbytes
+
+    @property
     def _few_patterns(self) -> PatternQR:
         return PatternQR(self.columns, most_patterns=64, most_cells=2**20)
 
