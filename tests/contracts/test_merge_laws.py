@@ -4,6 +4,7 @@ Each is caught as the public functions use it, with the rows that it was given. 
 reach fails the first test.
 """
 
+from daskprep.stats.counts.by_level import Cells
 import dataclasses
 import pickle
 import warnings
@@ -43,6 +44,14 @@ def use_everything():
     dp.create_folds(frame, "town", k=3, group_by="count")
     dp.create_time_slices(frame, "count", 3, 1)
     dp.create_resample(frame, 2)
+    dp.association(frame, "town")
+    # Second scans, which take many distinct values or partitions that are unalike.
+    n = 70_000
+    many = pd.DataFrame({"x": np.arange(n) + 0.5, "text": np.arange(n).astype(str)})
+    dp.quantiles(cut(many[["x"]], [n // 4, n // 2]), [0.3])
+    dp.near_zero_var(cut(many, [n // 2]), save_metrics=True)
+    dp.PoolRare(min_share=0, max_levels=2).fit(many)
+    dp.PoolRare(min_share=0, max_levels=2).fit(pd.concat([many, *[many[:3]] * 50]))
     dp.PreProcess().fit_folds(dp.create_folds(frame, "town", k=2))
 
 
@@ -68,17 +77,22 @@ def caught():
 
 
 def test_every_statistic_is_caught(caught):
-    assert [kind.__name__ for kind in KINDS if kind not in caught] == []
+    assert not ' '.join(kind.__name__ for kind in KINDS if kind not in caught)
 
 
 def leaves(value):
     """The numbers and text in a result, in a set order."""
     match value:
-        # These two hold the same facts in more than one way.
+        # These hold the same facts in more than one way.
         case Spread():
             return leaves([value.n, value.mean, value.variance])
         case Factor():
             return leaves([value.r.T @ value.r, value.gaps, value.n_rows, value.n_complete])
+        case Cells(classes=None):
+            n, offset, squares = value.array.T
+            return leaves([value.index.levels, n, n * (offset + value.anchor), squares])
+        case Cells():
+            return leaves([value.index.levels, value.classes, value.array])
         case Block():
             return leaves({label: np.asarray(value[label]) for label in value.labels})
         case pa.Array() | pa.ChunkedArray():
