@@ -67,6 +67,11 @@ class Replay(Saveable):
     def outcome(self) -> Label | None:
         return self.contract.outcome
 
+    @property
+    def features(self) -> Labels:
+        """The outputs that a model may learn from."""
+        return _others(self.outputs, (self.outcome, *self.contract.ids))
+
     @cached_property
     def _chain(self) -> Chain:
         return Chain.trace(self.transforms, {len(self.transforms): self.outputs})

@@ -32,7 +32,12 @@ def sparse_transform(source: Source, fitted: Replay, dtype: str) -> Data:
     coded = {label for old, new in pairs if new is not old for label in new.written}
     passing = {label for old, _ in pairs for label in old.written}.difference(coded, fitted.outputs)
     # The matrix is halved as a whole, which spares spreading out the columns to halve them.
-    work = replace(fitted, transforms=variants, float32=()).forward(source.schema)
+    # It has no names, so an outcome, an id or an unknown column in it would pass for a predictor.
+    fitted = replace(fitted, transforms=variants, outputs=fitted.features, float32=())
+    schema = source.schema
+    if not fitted.is_by_position(schema):
+        schema = replace(schema, empty=schema.empty.select(fitted.inputs))
+    work = fitted.forward(schema)
 
     def in_pieces(function: Callable[[Block], Block]) -> Callable[[Block], Block]:
         return partial(_as_cell, function, passing, dtype)

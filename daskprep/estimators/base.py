@@ -272,12 +272,13 @@ class Estimator(Step, Saveable, TransformerMixin, BaseEstimator, auto_wrap_outpu
                 raise ValueError("input_features is not equal to feature_names_in_.")
             names = list(input_features)
         renamed = dict(zip(replay.inputs, names, strict=True))
-        return np.fromiter((renamed.get(label, label) for label in replay.outputs), dtype=object)
+        outputs = replay.features if self._output == "sparse" else replay.outputs
+        return np.fromiter((renamed.get(label, label) for label in outputs), dtype=object)
 
     def set_output(self, *, transform: str | None = None) -> Self:
         """``"pandas"`` or ``"polars"`` frames, whatever goes in. Dask input stays a Dask frame.
 
-        ``"sparse"`` gives a SciPy CSR matrix of the same columns; for Dask, a lazy array of them.
+        ``"sparse"`` gives a SciPy CSR matrix of the predictors; for Dask, a lazy array of them.
         """
         if transform is not None:
             check_choice("transform", transform, (*OUTPUTS, "sparse"))

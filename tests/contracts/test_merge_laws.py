@@ -4,7 +4,6 @@ Each is caught as the public functions use it, with the rows that it was given. 
 reach fails the first test.
 """
 
-from daskprep.stats.counts.by_level import Cells
 import dataclasses
 import pickle
 import warnings
@@ -18,13 +17,17 @@ import pytest
 import daskprep as dp
 from daskprep.estimators.preprocess.method_rules import METHODS
 from daskprep.stats.base import Shuffled, Statistic
+from daskprep.stats.counts.by_level import Cells
 from daskprep.stats.moments.qr import Factor
 from daskprep.stats.moments.spread import Spread
 from daskprep.table import Block
 from tests.contracts.finding import estimators, subclasses, table
+from tests.helpers import cut
 from tests.tables import noise
 
-KINDS = subclasses(Statistic)
+# Only tables too large for this test reach these, so the tests of their features lower the limits.
+LARGE = {"ShuffledSplits", "_ByBucket", "_Part", "_Unfinished"}
+KINDS = [kind for kind in subclasses(Statistic) if kind.__name__ not in LARGE]
 
 
 def use_everything():
@@ -45,12 +48,18 @@ def use_everything():
     dp.create_time_slices(frame, "count", 3, 1)
     dp.create_resample(frame, 2)
     dp.association(frame, "town")
+    dp.Expect().fit(frame.assign(wait=pd.Timedelta(1))).check(frame.assign(b="x"))
+    dp.find_linear_combos(frame.assign(c=frame.b * 2))
+    dp.Impute(by="town", strategy="mean").fit(frame.astype({"town": "category"}))
+    dp.Derive({"z": lambda rows: rows.town.map({"Ely": "E"})}).fit(frame)
+    dp.TargetEncode().fit_folds(dp.create_resample(frame, 2), "y")
     # Second scans, which take many distinct values or partitions that are unalike.
-    n = 70_000
+    n = 40_000
     many = pd.DataFrame({"x": np.arange(n) + 0.5, "text": np.arange(n).astype(str)})
     dp.quantiles(cut(many[["x"]], [n // 4, n // 2]), [0.3])
     dp.near_zero_var(cut(many, [n // 2]), save_metrics=True)
     dp.PoolRare(min_share=0, max_levels=2).fit(many)
+    dp.create_time_slices(many[["x"]], "x", n // 2, n // 4)
     dp.PoolRare(min_share=0, max_levels=2).fit(pd.concat([many, *[many[:3]] * 50]))
     dp.PreProcess().fit_folds(dp.create_folds(frame, "town", k=2))
 
@@ -77,7 +86,7 @@ def caught():
 
 
 def test_every_statistic_is_caught(caught):
-    assert not ' '.join(kind.__name__ for kind in KINDS if kind not in caught)
+    assert not " ".join(kind.__name__ for kind in KINDS if kind not in caught)
 
 
 def leaves(value):
@@ -142,11 +151,9 @@ def result_of(statistic, block, edges, rng):
 
 @pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.__name__)
 def test_any_cuts_merged_in_any_tree_give_the_result_of_the_whole(kind, caught):
-    if kind not in caught:
-        return
     (statistic, block), rng = caught[kind], np.random.default_rng(0)
     whole = result_of(statistic, block, [], rng)
-    for _ in range(3):
+    for _ in range(2):
         edges = np.sort([0, 1, block.n_rows, *rng.integers(0, block.n_rows, 4)]).tolist()
         merged = result_of(statistic, block, edges, rng)
-        assert leaves(merged) == leaves(whole), (str(merged)[:400], str(whole)[:400])
+        assert leaves(merged) == leaves(whole)

@@ -139,3 +139,10 @@ def test_wide_text_features_are_made_a_few_rows_at_a_time():
     found, peak = peak_bytes(lambda: fit.transform(frame))
     assert (found[:, -1000:].sum(axis=0) == 30).all()
     assert peak < 8 * 30_000 * 1000 / 2
+
+
+def test_a_matrix_holds_no_outcome_id_or_unknown_column():
+    frame = pd.DataFrame({"key": [7, 8], "x": [1.0, 3.0], "y": [5.0, 6.0]})
+    fit = dp.Recipe([dp.PreProcess("range")], ids="key").set_output(transform="sparse")
+    assert fit.fit(frame, "y").transform(frame.assign(z=9)).toarray().tolist() == [[0], [1]]
+    assert list(fit.get_feature_names_out()) == ["x"]
