@@ -86,7 +86,8 @@ def _scatter(
 def _write(
     job: Job, destination: Destination, number: int, partition: Any
 ) -> tuple[str, list[Path]]:
-    (worker, folder), paths = destination(), []
+    worker, folder = destination()
+    paths: list[Path] = []
     for block in job.cut(job.blocks(number, partition)):
         paths.append(folder / f"{number}.{len(paths)}")
         write_pieces(paths[-1], _statistic(job).scatter(job.chain.last(block)))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from types import NoneType
 from typing import Any
 
@@ -210,7 +211,7 @@ class _Records(Container):
 
     def __init__(self, table: Sequence[Mapping[Label, Any]], needed: Labels) -> None:
         super().__init__(table)
-        labels = dict.fromkeys(label for record in table or [needed] for label in record)
+        labels = dict.fromkeys(chain(*table) if table else needed)
         for i, record in enumerate(table if len(table) > 1 else ()):
             if absent := [label for label in needed if label not in record]:
                 raise ValueError(f"Record {i} lacks {quoted(absent)}. For a gap, give None.")

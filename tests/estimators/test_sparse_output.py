@@ -92,7 +92,7 @@ def test_for_dask_it_is_a_lazy_array_of_csr_blocks_and_is_saved(client, tmp_path
 def test_the_fitted_table_is_still_encoded_out_of_fold(layout, monkeypatch):
     monkeypatch.setattr(engine, "PIECE_BYTES", 2000)
     table, recipe = layout(sales()), dp.Recipe([dp.TargetEncode("town"), dp.DummyVars()])
-    expected = collect(recipe.fit_transform(table, "n"))
+    expected = collect(recipe.fit_transform(table, "n")).drop(columns="n")
     assert_holds(recipe.set_output(transform="sparse").fit_transform(table, "n"), expected)
     assert_holds(recipe.transform(layout(sales())), expected)
 
@@ -111,7 +111,7 @@ def test_what_is_not_a_number_is_refused_before_any_read():
         fit.transform(watched.frame)
     assert watched.scans == 0
     with pytest.raises(ValueError, match="'id' holds integers too large"):
-        fit.transform(pd.DataFrame({"id": [2**60 + 1]}))
+        fit.fit_transform(pd.DataFrame({"x": 1, "id": [2**60 + 1]}))
 
 
 def peak_bytes(function):
