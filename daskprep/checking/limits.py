@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
 from scipy.special import rel_entr
 
 from daskprep.support.options import check_number
@@ -58,6 +59,9 @@ class Limits:
 
         ``n_choices`` is among how many sets of rows the widest difference was picked.
         """
+        matters = abs(now.value - before.value) > most
+        if not (matters.any() if isinstance(matters, np.ndarray) else matters):
+            return matters
         pooled = (before.part + now.part) / (before.whole + now.whole)
         # Chernoff's bound: chance alone gives a difference this wide with odds below e**-evidence.
         evidence = sum(
@@ -66,7 +70,7 @@ class Limits:
         )
         n_tests = TESTS_A_COLUMN * max(self.n_columns, 1) * n_choices
         enough = math.log(n_tests / self.false_alarms) if self.false_alarms else math.inf
-        return (abs(now.value - before.value) > most) & (evidence > enough)
+        return matters & (evidence > enough)
 
     def are_exceeded(self, before: Share, now: Share, most: float) -> bool:
         """As ``are_passed``, for a share that is only a problem if it grows."""

@@ -39,7 +39,7 @@ def compare_numbers(
     if limits.are_exceeded(*infinite, limits.max_unseen):
         yield Problem(label, "range", *(f"{share} infinite" for share in infinite))
         return
-    if not (before.n_finite and now.n_finite) or _moves_on(label, before, now):
+    if not (before.n_finite and now.n_finite):
         return
     slack = _rounding(before)
     counts = _aligned(before, now, ROUNDING_BITS if slack else 0)
@@ -47,14 +47,12 @@ def compare_numbers(
     is_constant = now.low == now.high and now.n_finite > 1 and before.low < before.high
     is_constant = is_constant and limits.are_passed(*alike, limits.max_unseen)
     has_moved = limits.are_passed(*_widest(counts), limits.max_shift, N_INTERVALS)
-    starts, stops = now.edges
-    is_outside = (stops < before.low - slack) | (starts > before.high + slack)
-    outside = Share(now.counts[is_outside].sum(), now.n_finite)
+    outside = _outside(now, before.low - slack, before.high + slack)
     # A new value is as likely as any of the old to be the least, or the greatest.
     has_strayed = limits.are_exceeded(
         Share(min(2, before.n_finite), before.n_finite), outside, limits.max_unseen
     )
-    if not (is_constant or has_moved or has_strayed):
+    if not (is_constant or has_moved or has_strayed) or _moves_on(label, before, now):
         return
     expected, found = summary(before, is_boolean), summary(now, is_boolean)
     if is_constant:
@@ -85,6 +83,14 @@ def _moves_on(label: Label, before: NumberPortrait, now: NumberPortrait) -> bool
     return last == "id" or (is_even and goes_on and keeps_pace)
 
 
+def _outside(now: NumberPortrait, low: float, high: float) -> Share:
+    """The rows of the bins that lie wholly outside."""
+    if low <= now.low and now.high <= high:
+        return Share(0, now.n_finite)
+    starts, stops = now.edges
+    return Share(int(now.counts[(stops < low) | (starts > high)].sum()), now.n_finite)
+
+
 def _rounding(before: NumberPortrait) -> float:
     """How far a value may be off for having been a float32, unless that is much of the range."""
     slack = ROUNDING * max(-before.low, before.high)
@@ -95,7 +101,8 @@ def _aligned(before: NumberPortrait, now: NumberPortrait, least_cut: int) -> np.
     """Two rows of counts, in the finest bins that both can be put in."""
     cut = max(before.cut, now.cut, least_cut)
     keys = [portrait.keys >> (cut - portrait.cut) for portrait in (before, now)]
-    shared = np.union1d(*keys)
+    # A key that is there twice only adds an empty bin.
+    shared = np.sort(np.concatenate(keys))
     return np.array(
         [
             np.bincount(shared.searchsorted(own), portrait.counts, len(shared))

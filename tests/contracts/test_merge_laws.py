@@ -40,6 +40,8 @@ def use_everything():
         dp.PreProcess(method).fit(frame, "town")
     dp.report(frame.assign(c=frame.b * 2, day=pd.date_range("2024", periods=120)), "y")
     dp.ClassDist().fit(frame, "paid")
+    timed = frame.assign(wait=pd.to_timedelta(frame.b, "s"))
+    dp.Expect().fit(timed).check(timed)
     dp.Impute(by="town").fit(frame)
     dp.Impute(by="town", strategy="mean").fit(frame)
     dp.TextFeatures("town", top_terms=2).fit(frame)
