@@ -15,12 +15,14 @@ from typing import Any, Literal, cast
 import numpy as np
 import pandas as pd
 
+from daskprep import kernels
 from daskprep.engine.job import Job, Partial
 from daskprep.engine.subset import positions
 from daskprep.stats.base import Shuffled, Statistic
 from daskprep.stats.rows.assignment import Assignment, Split
 from daskprep.table import Block, Labels
 from daskprep.table.text import count_codes
+from daskprep.table.view import View
 
 
 @dataclass(frozen=True)
@@ -113,9 +115,8 @@ class OfGroups(_Nested):
     def chunk(self, block: Block) -> dict[int, Partial]:
         groups = self.groups.take(block[self.cell])
         edges = np.r_[0, np.bincount(groups, minlength=self.n_groups).cumsum()]
-        # One copy, a column at a time. Picking each group out would fetch the block once for each.
-        order = groups.argsort(kind="stable")[: edges[self.n_groups]]
-        ordered = block.select(self.job.chain.inputs).take(order)
+        # One copy. Picking each group out would fetch the block from memory once for each.
+        ordered = _reordered(block.select(self.job.chain.inputs), groups.argsort(kind="stable"))
         return {
             group: self._gathered(self._take(ordered, slice(*edges[group : group + 2])))
             for group in np.flatnonzero(np.diff(edges[: self.n_groups + 1])).tolist()
@@ -152,6 +153,18 @@ class OfGroups(_Nested):
 
         for flags in members[:, sorted(state)]:
             yield self._merged(cover(flags, 0, len(parts)))
+
+
+def _reordered(block: Block, order: np.ndarray) -> Block:
+    """``block.take`` of a permutation. A kernel moves all that has eight bytes, as bits."""
+    labels = block.labels
+    arrays = {labels[i]: a for i, a in block.views() if a.itemsize == 8 and a.dtype.kind in "iuf"}
+    places, moved = np.empty_like(order), np.empty((len(arrays), block.n_rows))
+    places[order] = np.arange(block.n_rows)
+    view = View.of([array.view(np.float64) for array in arrays.values()], block.n_rows)
+    view.run(kernels.columns.scatter, places, np.empty(4 * kernels.columns.RUN), moved)
+    columns = {c: row.view(arrays[c].dtype) for c, row in zip(arrays, moved, strict=True)}
+    return block.drop(arrays).take(order).assign(columns)
 
 
 @dataclass(frozen=True, eq=False)

@@ -107,6 +107,16 @@ def copy(columns: Columns, start: int, out: MatrixOut) -> None:
 
 
 @kernel
+def scatter(columns: Columns, places: Ints, buffer: FloatsOut, out: MatrixOut) -> None:
+    """As ``copy``, with each of the rows going to its place."""
+    for first in range(0, columns[3], len(buffer)):
+        for column in range(len(columns[0])):
+            values, row, some = load(columns, column, first, buffer), out[column], places[first:]
+            for i in range(len(values)):
+                row[np.uint64(some[i])] = values[i]
+
+
+@kernel
 def find_gaps(columns: Columns, buffer: FloatsOut, out: FlagsOut) -> None:
     for column in range(len(columns[0])):
         n_gaps = start = 0

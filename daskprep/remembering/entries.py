@@ -43,7 +43,7 @@ class Entries:
         encoder = _ExactEncoder()
         try:
             content = zipped([name, encoder.encode(value, "")], encoder.arrays)
-        except ValueError:
+        except (ValueError, TypeError, LookupError):  # the last two: a dtype or zone with no name
             return
         if len(content) <= self.store.max_bytes // 2:
             self.store.put(name, content)
@@ -98,6 +98,10 @@ def _taken_apart(value: Any) -> tuple[Any, ...]:
         return "gap", value is pd.NA
     if kind is pd.Timedelta or (kind is pd.Timestamp and value.tz is None):
         return kind.__name__, value.to_numpy()
+    if kind is pd.Timestamp and repr(_zoned(utc := value.asm8, str(value.tz))) == repr(value):
+        return "zoned", utc, str(value.tz)
+    if isinstance(value, np.dtype) and value.kind != "V":
+        return "dtype", value.str
     if isinstance(value, pa.Array):
         sink, batch = pa.BufferOutputStream(), pa.record_batch({"": value})
         with pa.ipc.new_stream(sink, batch.schema) as stream:
@@ -122,6 +126,10 @@ def _taken_apart(value: Any) -> tuple[Any, ...]:
 
 def _index(values: np.ndarray, dtype: str) -> pd.Index:
     return pd.Index(values, dtype=dtype, tupleize_cols=False)
+
+
+def _zoned(utc: np.datetime64, zone: str) -> pd.Timestamp:
+    return pd.Timestamp(utc, tz="UTC").tz_convert(zone)
 
 
 def _array(dtype: str, shape: tuple[int, ...], digits: str) -> np.ndarray:
@@ -169,6 +177,8 @@ _MAKERS: dict[str, Any] = {
     "gap": lambda is_na: pd.NA if is_na else pd.NaT,
     "Timedelta": pd.Timedelta,
     "Timestamp": pd.Timestamp,
+    "zoned": _zoned,
+    "dtype": np.dtype,
     "arrow": _arrow,
     "index": _index,
     "ours": _ours,

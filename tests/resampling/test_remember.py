@@ -98,6 +98,14 @@ def test_diagnostics_and_fewer_columns_follow_from_a_fits_statistics(files, read
     assert reads == []
 
 
+def test_other_cuts_for_near_zero_variance_take_a_scan_only_if_the_bounds_are_too_loose():
+    frame, cuts = orders(80_000)[["far", "rare"]], [(19, 10), (5, 10), (50, 5), (5, 100)]
+    with dp.remember():
+        fits = [dp.PreProcess("nzv", freq_cut=f, unique_cut=u).fit(frame) for f, u in cuts]
+    assert [fit.n_scans_ > 0 for fit in fits] == [True, False, False, True]
+    assert [list(fit.removed_) for fit in fits[1:]] == [["rare"], [], ["rare"]]
+
+
 def test_a_grid_of_cutoffs_over_ten_folds_takes_the_scans_of_one_fit(files, reads):
     folds, cutoffs = dp.create_folds(dp.read(files), "sold"), [0.5, 0.8, 0.89, 0.9, 0.95]
     reads.clear()

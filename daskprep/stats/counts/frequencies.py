@@ -9,14 +9,14 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from daskprep.stats.base import Shuffled
+from daskprep.stats.base import UNKNOWN, ColumnMap, Shuffled, Statistic
 from daskprep.stats.counts.sketch import SIZE, Sketch, keys_of
 from daskprep.stats.counts.tally import NO_ROWS, Limits, Tallies, Tally, Tallying
 from daskprep.stats.counts.values import (
@@ -76,9 +76,9 @@ def _looks_distinct(column: Column, label: Label, probe: np.ndarray) -> bool:
 def _probed_rows(n_rows: int, cap: int) -> np.ndarray:
     """Neighbours and distant rows both: sorted data repeats only among the former.
 
-    They are enough to show dozens of repeats in a column that could be counted in full.
+    They are enough to show over a dozen repeats in a column that could be counted in full.
     """
-    n_each = min(int(6 * math.sqrt(cap)), 1024)
+    n_each = min(int(6 * math.sqrt(cap)), 1024 if n_rows > cap else 512)
     return np.r_[:n_each, n_each : n_rows : n_rows // n_each] if n_rows >= PROBED_FROM else NO_ROWS
 
 
@@ -127,6 +127,19 @@ class Frequencies(Tallying):
         }
         n_rows = next(iter(tallies.values())).n_rows
         return ExactFrequencies(tuple(unsettled), splitters, n_rows, settled)
+
+    def covers(self, wanted: Statistic[Any]) -> bool:
+        if type(self) is type(wanted) is Frequencies and self.cuts and wanted.cuts:
+            wanted = replace(wanted, cuts=self.cuts)
+        return super().covers(wanted)
+
+    def derive(self, source: Any, result: dict[Label, Any], maps: Sequence[ColumnMap]) -> Any:
+        """A bound that settled other cuts settles these too, if it gives the same verdict."""
+        if self.cuts and self.cuts != source.cuts:
+            for found in (result[label] for label in self.columns if not result[label].exact):
+                if found.is_near_zero(*self.cuts) != found.is_near_zero(*source.cuts):
+                    return UNKNOWN
+        return super().derive(source, result, maps)
 
     def _settle(self, tally: Tally) -> Frequency | None:
         first, second = _top_two(tally.kept.counts)
