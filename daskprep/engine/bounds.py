@@ -91,7 +91,7 @@ def cut_in_step(
         else:
             positions = index.searchsorted(low) + length * np.arange(1, n) // n
             edges += [low, *(label for label in index[positions] if label < high)]
-    finer = list(dict.fromkeys([*edges, divisions[-1]]))
+    finer = tuple(dict.fromkeys([*edges, divisions[-1]]))
     return frame.repartition(divisions=finer) if len(finer) > len(divisions) else None
 
 
