@@ -94,7 +94,7 @@ def test_a_cluster_gives_the_same_figures(client):
 
 @pytest.mark.parametrize("outcome", ["price", "kind", "count"])
 def test_a_factor_too_large_to_hold_is_exact_too(outcome, monkeypatch):
-    for name, value in {"HELD_LEVELS": 10, "FEWEST_HELD": 10, "BUCKET_ROWS": 150}.items():
+    for name, value in {"HELD_LEVELS": 10, "BUCKET_ROWS": 150}.items():
         monkeypatch.setattr(statistic, name, value)
     watched = Watched(shop())
     assert_scipys(dp.association(watched.frame, outcome), shop(), outcome)

@@ -79,14 +79,14 @@ def _straight(rows: Rows) -> Iterator[Term]:
 
 def _bends(rows: Rows) -> Iterator[Term]:
     for label, column in rows.items():
-        if _is_workable(column):
+        if _is_workable(column) and column.nunique() > 2:
             values = column.to_numpy(float)
             # The middle of the distinct values serves a column that is mostly one value.
             middle = np.quantile(np.unique(values), 0.5, method="lower")
             knots = [*np.quantile(values, KNOTS, method="nearest"), middle]
             for knot in sorted({_rounded(knot, values) for knot in np.unique(knots)}):
                 sides = values[values < knot], values[values > knot]
-                if min(map(len, sides)) >= FEWEST_ROWS and column.nunique() > 2:
+                if min(map(len, sides)) >= FEWEST_ROWS:
                     name, beyond = f"{label}_over_{_spelled(knot)}", np.maximum(values - knot, 0)
                     yield Term(name, f"pmax({_minus(label, knot)}, 0)", beyond, label)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import reduce
@@ -22,9 +22,8 @@ from daskprep.table.columns import is_missing
 from daskprep.table.text import hash_text, level_codes
 from daskprep.table.view import View
 
-HELD_LEVELS = 2**22
-"""Shared among the factors; each takes 32 bytes and its text."""
-FEWEST_HELD = 2**12
+HELD_LEVELS = 1_250_000
+"""Of all the factors together. Merging takes a few hundred bytes for each."""
 BUCKET_ROWS = 2**20
 
 
@@ -144,7 +143,7 @@ class Associations(Statistic[_Joint]):
         else:
             numbers = Pairs.of(view, outcome := quantities(block, self.outcome))
         factors = [label for label in self.columns if label in self.factors]
-        parts = {label: self._capped(_against(block, label, outcome)) for label in factors}
+        parts = _capped((label, _against(block, label, outcome)) for label in factors)
         return _Joint(block.n_rows, numbers, parts)
 
     def _may_be_classes(self, block: Block) -> bool:
@@ -153,10 +152,6 @@ class Associations(Statistic[_Joint]):
         few = few_values(block, self.outcome, self.groups)
         return not few.values or whole_classes(few, self.groups)
 
-    def _capped(self, part: Any) -> Any:
-        most = max(HELD_LEVELS // len(self.factors - {self.outcome}), FEWEST_HELD)
-        return part if isinstance(part, Unmeasured) or part.size <= most else Unmeasured.TOO_MANY
-
     def merge(self, states: Sequence[_Joint]) -> _Joint:
         if self.outcome not in self.factors and not self._stay_classes(states):
             states = [state.with_numeric_outcome() for state in states]
@@ -164,7 +159,7 @@ class Associations(Statistic[_Joint]):
         if isinstance(numbers, ByLevel) and numbers.size > MAX_CLASSES:
             numbers = Unmeasured.TOO_MANY
         labels = () if isinstance(numbers, Unmeasured) else states[0].factors
-        factors = {c: self._capped(_merged([s.factors[c] for s in states])) for c in labels}
+        factors = _capped((c, _merged([s.factors[c] for s in states])) for c in labels)
         return _Joint(n_rows, numbers, factors)
 
     def _stay_classes(self, states: Sequence[_Joint]) -> bool:
@@ -197,6 +192,19 @@ class Associations(Statistic[_Joint]):
         strengths, has_classes, unmeasured = result
         unmeasured = {label: unmeasured[label] for label in self.reads if label in unmeasured}
         return Associated({c: strengths[c] for c in self.columns}, has_classes, unmeasured)
+
+
+def _capped(parts: Iterable[tuple[Label, Any]]) -> dict[Label, Any]:
+    """Give up on the largest factor whenever they outgrow their room."""
+    kept, sizes, total = {}, {}, 0
+    for label, part in parts:
+        kept[label], sizes[label] = part, 0 if isinstance(part, Unmeasured) else part.size
+        total += sizes[label]
+        if total > HELD_LEVELS:
+            largest = max(sizes, key=sizes.__getitem__)
+            kept[largest] = Unmeasured.TOO_MANY
+            total -= sizes.pop(largest)
+    return kept
 
 
 def _merged(parts: Sequence[Any]) -> Any:
