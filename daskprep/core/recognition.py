@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from enum import Enum
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 from daskprep.core.chain import Chain
 from daskprep.stats.rows.fingerprint import HEAD_ROWS, Fingerprint, Fingerprints
@@ -23,17 +24,17 @@ POSITION = _Hidden.POSITION
 """Labels a column of the rows' positions in the fitted table, or -1 if they are not from it."""
 
 
-@dataclass(frozen=True)
-class Probe:
+class Probe(NamedTuple):
     """Takes the fingerprints of a table where the transforms of a fit took theirs."""
 
-    prepare: Function
     chain: Chain
     fitted: dict[int, Fingerprint]
     """By depth."""
+    prepare: Function = copy
+    """Brings a block, as its table stores it, to what the chain takes."""
 
     @classmethod
-    def of(cls, used: Chain, prepare: Function) -> Probe:
+    def of(cls, used: Chain) -> Probe:
         transforms: list[Any] = [transform for transform, _ in used.links if transform]
         fitted, wanted = {}, {}
         for depth, transform in enumerate(transforms):
@@ -43,7 +44,7 @@ class Probe:
                 earlier = Chain.trace(transforms, {depth: reads}).links
                 if not any(t and t.fitted_table() for t, _ in earlier):
                     fitted[depth], wanted[depth] = found, reads
-        return cls(prepare, Chain.trace(transforms, wanted), fitted)
+        return cls(Chain.trace(transforms, wanted), fitted)
 
     @property
     def first(self) -> Fingerprint:

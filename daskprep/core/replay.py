@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from daskprep.core.chain import Chain
 from daskprep.core.planner import Learned
@@ -111,7 +112,9 @@ class Replay(Saveable):
         """For a table with this schema. ``names`` replace those of the outputs."""
         if self.is_by_position(schema):
             warn("Columns are matched by position: only one of fit and transform had names.")
-            return BlockMap(self._function((), self.inputs, {}, names), set(schema.own_labels))
+            return BlockMap(
+                self._function(schema, (), self.inputs, {}, names), set(schema.own_labels)
+            )
         _check_present(self.needed, schema, "in fit")
         is_exclusive = any(transform.exclusive for transform in self.transforms)
         unknown = () if is_exclusive else _others(schema.own_labels, self.inputs)
@@ -122,7 +125,7 @@ class Replay(Saveable):
             if label in self._brought and self.contract.kinds[label] is Kind.FACTOR
         }
         columns = (self._of_fitted_table or self)._chain.inputs.union(unknown)
-        return BlockMap(self._function(unknown, None, casts, names), columns, self._codable)
+        return BlockMap(self._function(schema, unknown, None, casts, names), columns, self._codable)
 
     @cached_property
     def _of_fitted_table(self) -> Replay | None:
@@ -133,6 +136,7 @@ class Replay(Saveable):
 
     def _function(
         self,
+        schema: Schema,
         unknown: Labels,
         relabel: Labels | None,
         casts: dict[Label, Kind],
@@ -142,15 +146,22 @@ class Replay(Saveable):
         if self._of_fitted_table is None:
             return new
         fitted = partial(Replay._forward, self._of_fitted_table, unknown, relabel, casts, names)
-        prepare = partial(Replay._prepared, self, relabel, casts)
-        return EitherWay(Probe.of(self._chain, prepare), new, fitted)
+        # The probe travels on its own, so it takes only the levels that it may need.
+        levels = {
+            c: own for c, own in self._levels.items() if c in casts or not _is_text(schema, c)
+        }
+        bring = partial(self.contract.bring, labels=self._brought, levels=levels.copy)
+        return EitherWay(
+            self._probe._replace(prepare=partial(_prepared, bring, relabel, casts)), new, fitted
+        )
+
+    @cached_property
+    def _probe(self) -> Probe:
+        return Probe.of(self._chain)
 
     @cached_property
     def _codable(self) -> set[Label]:
         return self._chain.codable(self.outputs)
-
-    def _prepared(self, relabel: Labels | None, casts: dict[Label, Kind], block: Block) -> Block:
-        return self.bring(settled(_relabelled(block, relabel), casts), self._brought)
 
     def _forward(
         self,
@@ -160,7 +171,7 @@ class Replay(Saveable):
         names: Labels | None,
         block: Block,
     ) -> Block:
-        block = self._prepared(relabel, casts, block)
+        block = _prepared(partial(self.bring, labels=self._brought), relabel, casts, block)
         output = self._chain.apply(block, self.outputs)
         if self.float32:
             halved = np.empty((len(self.float32), block.n_rows), dtype=np.float32)
@@ -188,6 +199,16 @@ class Replay(Saveable):
             restored = transform.invert(restored)
         unknown = _others(block.labels, self.outputs)
         return restored.select(self.inputs).append((label, block[label]) for label in unknown)
+
+
+def _prepared(
+    bring: Callable[[Block], Block], relabel: Labels | None, casts: dict[Label, Kind], block: Block
+) -> Block:
+    return bring(settled(_relabelled(block, relabel), casts))
+
+
+def _is_text(schema: Schema, label: Label) -> bool:
+    return label in schema and isinstance(schema.empty.dtype(label), pd.StringDtype)
 
 
 def _relabelled(block: Block, labels: Labels | None) -> Block:
