@@ -147,9 +147,9 @@ class Replay(Saveable):
             return new
         fitted = partial(Replay._forward, self._of_fitted_table, unknown, relabel, casts, names)
         # The probe travels on its own, so it takes only the levels that it may need.
-        levels = {
-            c: own for c, own in self._levels.items() if c in casts or not _is_text(schema, c)
-        }
+        factors = (c for c in self._brought if self.contract.kinds[c] is Kind.FACTOR)
+        unsure = (c for c in factors if c in casts or not _is_text(schema, c))
+        levels = {c: self.levels[c] for c in unsure if c in self.levels}
         bring = partial(self.contract.bring, labels=self._brought, levels=levels.copy)
         return EitherWay(
             self._probe._replace(prepare=partial(_prepared, bring, relabel, casts)), new, fitted

@@ -1,15 +1,18 @@
 """The graph of a pass: runs of partitions, then a tree of merges.
 
 Its shape follows from the data and the statistics, never from the workers, so the same call on
-the same partitions adds the same numbers in the same order.
+the same partitions adds the same numbers in the same order. Only states by level, once they are
+large, take another way on a cluster.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import compress, count
+from operator import getitem
 from typing import Any
 
-from dask.task_spec import DataNode, Task, TaskRef
+from dask.task_spec import DataNode, List, Task, TaskRef
 
 from daskprep.engine.batching import rows_worth_joining
 from daskprep.engine.execute import Executor, active_client, new_name
@@ -25,6 +28,8 @@ LONGEST_RUN = 16
 LARGE_STATE_BYTES = 2**24
 # That of the rows so far, that of the next block, and their sum.
 STATES_A_TASK = 3
+# A merge of shards then holds well under one whole state.
+N_SHARDS, SHARD_FAN_IN = 8, 3
 
 
 def reduce_partitions(job: Job, partitions: Partitions, executor: Executor) -> Partial:
@@ -43,8 +48,14 @@ def reduce_partitions(job: Job, partitions: Partitions, executor: Executor) -> P
     graph, name = dict(partitions.graph), new_name("scan")
     shared = share(graph, job)
     leaves = [(name, first) for first in range(0, len(items), run)]
+    is_sharded = (
+        len(leaves) > 1 and not partitions.in_memory and any(_shardable(job)) and active_client()
+    )
+    fold = _fold_into_shards if is_sharded else Job.fold
     for key in leaves:
-        graph[key] = Task(key, Job.fold, shared, key[1], *items[key[1] : key[1] + run])
+        graph[key] = Task(key, fold, shared, key[1], *items[key[1] : key[1] + run])
+    if is_sharded:
+        return _merge_by_shard(job, graph, leaves, shared, executor)
     root = merge_tree(graph, leaves, Job.merge, shared, fan_in_of(job))
     return executor.run(graph, root, leaves, STATES_A_TASK * state_bytes)
 
@@ -56,6 +67,44 @@ def _check_room(job: Job, n_partitions: int, executor: Executor) -> None:
             n_bytes = statistic.least_bytes * (STATES_A_TASK if n_partitions > 1 else 2)
             name = f"The {statistic.name} of {len(statistic.columns):,} columns"
             check_room(name, n_bytes, executor.worker_bytes())
+
+
+def _shardable(job: Job) -> list[bool]:
+    return [tap.statistic.shardable for tap in job.taps]
+
+
+def _fold_into_shards(job: Job, first_number: int, *partitions: Any) -> list[Partial]:
+    """Every tap's state with what is large taken out; then that, in shards."""
+    whole, large = job.fold(first_number, *partitions), []
+    for i, (_, statistic) in enumerate(job.taps):
+        if statistic.shardable:
+            whole.states[i], *shards = statistic.shards(whole.states[i], N_SHARDS)
+            large.append(shards)
+    return [whole, *(Partial(list(states), []) for states in zip(*large, strict=True))]
+
+
+def _merge_by_shard(
+    job: Job, graph: Graph, leaves: list[Any], shared: object, executor: Executor
+) -> Partial:
+    """Each shard has a tree of its own, and only this process ever merges them all."""
+    of_shards = Job.plan(
+        [tap._replace(depth=0) for tap in compress(job.taps, _shardable(job))], (), None
+    )
+    trees = [(shared, fan_in_of(job)), *[(of_shards, SHARD_FAN_IN)] * N_SHARDS]
+    roots = []
+    for shard, (its_job, fan_in) in enumerate(trees):
+        name = new_name("shard")
+        keys = [(name, i) for i in range(len(leaves))]
+        for key, leaf in zip(keys, leaves, strict=True):
+            graph[key] = Task(key, getitem, TaskRef(leaf), shard)
+        roots.append(merge_tree(graph, keys, Job.merge, its_job, fan_in))
+    root = new_name("shards")
+    graph[root] = Task(root, list, List(*map(TaskRef, roots)))
+    whole, *shards = executor.run(graph, root, keys)
+    for k, i in enumerate(compress(count(), _shardable(job))):
+        parts = [whole.states[i], *(shard.states[k] for shard in shards)]
+        whole.states[i] = job.taps[i].statistic.merge(parts)
+    return whole
 
 
 def fan_in_of(job: Job) -> int:

@@ -92,9 +92,10 @@ class _OutOfFold(TargetMeans):
 class TargetEncode(LevelEncoder):
     """Replace each level with its mean outcome, drawn towards the overall mean.
 
-    One scan. The table that it was fitted on is always encoded out of fold, so that no row is
-    given its own outcome; any other table gets the means of all rows. A gap is a level, and a
-    level not seen in fit gets the overall mean. Rows with no outcome are not learned from.
+    One scan, after a count of the rows if a Dask frame's lengths are unknown. The table that it
+    was fitted on is always encoded out of fold, so that no row is given its own outcome; any other
+    table gets the means of all rows. A gap is a level, and a level not seen in fit gets the
+    overall mean. Rows with no outcome are not learned from.
 
     A numeric outcome is a quantity. Of two classes, the share of the later in sorted order is
     given; of more, a column ``<column>_<class>`` for each.

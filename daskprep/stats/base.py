@@ -80,6 +80,8 @@ class Statistic(ABC, Generic[State]):
     """Whether rows may come in any order and with no ``start``, so that folds can share states."""
     extends: ClassVar[bool] = False
     """Whether ``extend`` is cheaper than ``chunk`` and ``merge``."""
+    shardable: ClassVar[bool] = False
+    """Whether a state may be too large for a worker to merge whole; see ``shards``."""
     scans: ClassVar[int] = 1
     """The scans it usually takes on a large table."""
 
@@ -93,6 +95,10 @@ class Statistic(ABC, Generic[State]):
 
     def extend(self, state: State, block: Block) -> State:
         """Add the next block to a state that nothing else holds, in place."""
+        raise NotImplementedError
+
+    def shards(self, state: State, n: int) -> list[State]:
+        """A small state and ``n`` more that merge to this one. Equal keys go to the same shard."""
         raise NotImplementedError
 
     def finish(self, state: State) -> Any:

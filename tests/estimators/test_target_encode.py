@@ -2,6 +2,8 @@ import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import PredefinedSplit
@@ -9,7 +11,9 @@ from sklearn.preprocessing import TargetEncoder
 
 import daskprep as dp
 from daskprep.cli import main
+from daskprep.engine.source import frame_graph, pickled_size
 from daskprep.recipe_file import read_recipe, recipe_yaml
+from daskprep.stats.counts.by_level import WORTH_SHARDS
 from tests.helpers import Watched, assert_close, collect, cut, every_layout, shuffled_cuts, uneven
 
 FACTORS = ["shop", "town"]
@@ -238,6 +242,51 @@ def test_scaling_and_imputing_the_encoded_columns_take_no_scan_of_their_own(outc
     assert plan.n_scans == 1
 
 
+@pytest.mark.parametrize("folds", [5, "fold"])
+def test_each_fit_of_fit_folds_scales_its_own_rows_values_out_of_fold(folds):
+    frame = sales()
+    recipe = dp.Recipe([dp.TargetEncode(folds=folds), dp.PreProcess()], ids=["fold"])
+    splits = dp.create_folds(uneven(frame), k=2)
+    for fit, (train, test) in zip(recipe.fit_folds(splits, "y"), splits, strict=True):
+        rows, held_out = train.compute(), test.compute()
+        theirs, values = oracle(rows, dealt(len(rows)) if folds == 5 else rows["fold"])
+        for table, found in [(train, values), (test, theirs.transform(held_out[FACTORS]))]:
+            expected = (found - values.mean(axis=0)) / values.std(axis=0, ddof=1)
+            np.testing.assert_allclose(encoded(fit.transform(table)), expected, atol=1e-9)
+
+
+def test_rows_keep_their_folds_when_blocks_are_cut_into_pieces(monkeypatch):
+    train = sales(outcome="three")
+    recipe = dp.Recipe([dp.TargetEncode(), dp.PreProcess("range"), dp.BSpline("shop_low", df=40)])
+    recipe.steps.append(dp.PreProcess("pca", pca_comp=1))
+    expected = recipe.fit_transform(train, "y")
+    for module in ("engine.job", "core.chain"):
+        monkeypatch.setattr(f"daskprep.{module}.rows_within", lambda *_: 71)
+    assert_close(recipe.fit_transform(uneven(train), "y"), expected)
+    assert_close(recipe.transform(train), expected)
+
+
+def test_polars_arrow_and_records_are_known_too_and_one_record_is_new():
+    train = sales()
+    fit = dp.TargetEncode().fit(pl.from_pandas(train), "y")
+    theirs, expected = oracle(train, dealt(len(train)))
+    records = pa.table(train).to_pylist()
+    for found in (fit.transform(pa.table(train)).to_pandas(), pd.DataFrame(fit.transform(records))):
+        np.testing.assert_allclose(encoded(found), expected, atol=1e-12)
+    first = theirs.transform(train[FACTORS][:1])[0, 0]
+    assert fit.transform(records[0])["shop"] == pytest.approx(first)
+
+
+def test_the_levels_travel_once_and_the_input_is_still_guarded(tmp_path):
+    dp.write(sales(200_000), tmp_path / "train")
+    table = dp.read(tmp_path / "train").map_partitions(lambda part: part)
+    (fit := dp.TargetEncode("shop").fit(table, "y")).save(tmp_path / "model")
+    result = fit.transform(table[["shop"]])
+    assert pickled_size(frame_graph(result)[0]) < 1.1 * (tmp_path / "model").stat().st_size
+    with pytest.raises(ValueError, match=r"input|read"):
+        dp.write(result, tmp_path / "train", overwrite=True)
+
+
 def test_an_outcome_given_apart_and_numbers_as_levels():
     train = sales()
     codes = train[FACTORS].apply(lambda column: column.factorize()[0])
@@ -253,6 +302,17 @@ def test_on_a_cluster(client):
     expected = recipe.fit_transform(train, "y")
     assert_close(recipe.fit_transform(uneven(train), "y"), expected)
     assert_close(recipe.transform(cut(train, [50]).persist()), expected)
+
+
+@pytest.mark.parametrize("outcome", ["far", "three"])
+def test_many_levels_are_merged_in_shards_on_a_cluster(client, outcome):
+    train = sales(160_000, outcome=outcome)
+    assert train["shop"][10:140_000].nunique() > WORTH_SHARDS
+    encoder = dp.TargetEncode(folds="fold")
+    expected = encoder.fit(train, "y").encodings_
+    found = encoder.fit(cut(train, [10, 140_000]), "y").encodings_
+    for label in FACTORS:
+        pd.testing.assert_frame_equal(found[label], expected[label], rtol=0, atol=1e-7)
 
 
 @pytest.mark.parametrize(

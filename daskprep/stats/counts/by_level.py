@@ -10,11 +10,22 @@ import numpy as np
 
 from daskprep import kernels
 from daskprep.stats.base import ColumnStatistic
-from daskprep.stats.counts.levels import FIRST_LEVEL, Coded, LevelIndex, coded, with_room
+from daskprep.stats.counts.levels import (
+    FIRST_LEVEL,
+    GAP,
+    UNSEEN,
+    Coded,
+    LevelIndex,
+    Levels,
+    coded,
+    with_room,
+)
 from daskprep.support.limits import MAX_FOLDS, check_classes, check_level_cells
 from daskprep.table import Block, Floats, Label
 
 MOMENTS = 3
+WORTH_SHARDS = 2**15
+"""In levels."""
 
 
 @dataclass(frozen=True)
@@ -90,10 +101,28 @@ class Cells:
             np.array([known_classes[name] for name in classes or ()], np.int64),
         )
 
+    def shards(self, n: int) -> list[Cells]:
+        """The gap, then the levels by their hash; or, if they are few, everything and nothing."""
+        levels = self.index.levels
+
+        def some(chosen: np.ndarray, with_gap: bool = False) -> Cells:
+            cells = self.array.take(
+                np.r_[UNSEEN, GAP if with_gap else UNSEEN, chosen + FIRST_LEVEL], axis=0
+            )
+            return replace(self, index=LevelIndex(Levels.of(levels.text.take(chosen))), room=cells)
+
+        none = np.zeros(0, np.int64)
+        if len(levels) < WORTH_SHARDS:
+            return [self, *[some(none)] * n]
+        # Not the hash's low bits, which choose a level's slot.
+        shard = (levels.hashes() >> np.uint64(40)) % np.uint64(n)
+        return [some(none, with_gap=True), *(some(np.flatnonzero(shard == i)) for i in range(n))]
+
     @staticmethod
     def merged(parts: Sequence[Cells]) -> Cells:
         first, index = parts[0], LevelIndex(parts[0].index.levels)
         later = [index.places(Coded.each(part.index.levels), add=True) for part in parts[1:]]
+        index = LevelIndex(index.levels)  # its slots are done with
         anchor = next((part.anchor for part in parts if not np.isnan(part.anchor)), np.nan)
         whole = replace(first, index=index, anchor=anchor, room=np.zeros((0, 0, 0)))
         positions = [whole.admit(part.folds, part.classes) for part in parts]
@@ -111,10 +140,12 @@ class Cells:
 
 @dataclass(frozen=True)
 class LevelCounts(ColumnStatistic[Cells]):
-    """The rows at each level, as one class in one fold. Levels are in order of appearance."""
+    """The rows at each level, as one class in one fold."""
 
     name = "rows by level"
+    any_order = True
     extends = True
+    shardable = True
 
     @property
     def nbytes(self) -> int:
@@ -126,6 +157,10 @@ class LevelCounts(ColumnStatistic[Cells]):
 
     def extend(self, state: dict[Label, Cells], block: Block) -> dict[Label, Cells]:
         return {label: self.add(cells, block) for label, cells in state.items()}
+
+    def shards(self, state: dict[Label, Cells], n: int) -> list[dict[Label, Cells]]:
+        by_shard = zip(*(cells.shards(n) for cells in state.values()), strict=True)
+        return [dict(zip(state, parts, strict=True)) for parts in by_shard]
 
     def merge_column(self, parts: Sequence[Cells]) -> Cells:
         return Cells.merged(parts)

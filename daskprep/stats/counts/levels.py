@@ -8,6 +8,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,8 +24,6 @@ from daskprep.table.text import as_text, level_codes
 UNSEEN, GAP, FIRST_LEVEL = range(3)
 # Texts are looked up this many at a time, with room made for all of them to be new.
 RUN = 2**15
-
-_indexing = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,11 +72,11 @@ class Levels(Saveable, Sequence[str]):
         return out
 
     def places(self, rows: Coded) -> np.ndarray:
-        if "_index" not in vars(self):
-            with _indexing:
-                vars(self)["_index"] = vars(self).get("_index") or LevelIndex(self)
-        index: LevelIndex = vars(self)["_index"]
-        return index.places(rows)
+        return self._index.places(rows)
+
+    @cached_property
+    def _index(self) -> LevelIndex:
+        return LevelIndex(self)
 
 
 class Coded(NamedTuple):
@@ -123,8 +122,9 @@ class LevelIndex:
     def __init__(self, levels: Levels | None = None) -> None:
         levels = Levels.of(pa.array([], pa.large_string())) if levels is None else levels
         self._offsets, self._data, self._n_levels = levels.offsets, levels.data, len(levels)
+        self._making = threading.Lock()
         self._slots = np.zeros(0, np.uint64)
-        self._make_slots(len(levels))
+        """Made on first use."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return LevelIndex, (self.levels,)
@@ -139,7 +139,12 @@ class LevelIndex:
         return Levels(offsets, self._data[: offsets[-1]])
 
     def places(self, rows: Coded, add: bool = False) -> np.ndarray:
-        used, texts = rows.used(), (rows.hashes, rows.texts.offsets, rows.texts.data)
+        used = rows.used()
+        if len(used) and not len(self._slots):
+            with self._making:
+                if not len(self._slots):
+                    self._make_slots(self._n_levels)
+        texts = (rows.hashes, rows.texts.offsets, rows.texts.data)
         found = np.empty(len(used), np.int64)
         for start in range(0, len(used), RUN):
             wanted, out = used[start : start + RUN], found[start : start + RUN]
@@ -158,11 +163,12 @@ class LevelIndex:
         self._data = with_room(self._data, self._offsets[self._n_levels] + n_bytes + 1)
         self._offsets = with_room(self._offsets, self._n_levels + n_levels + 1)
         if 2 * (self._n_levels + n_levels) >= len(self._slots):
-            self._make_slots(2 * (self._n_levels + n_levels))
+            self._make_slots(self._n_levels + n_levels)
 
     def _make_slots(self, n_levels: int) -> None:
-        self._slots = np.zeros(2 ** (2 * n_levels).bit_length(), np.uint64)
-        kernels.lookup.enter(self.levels.hashes(), self._slots)
+        slots = np.zeros(2 ** (2 * n_levels).bit_length(), np.uint64)
+        kernels.lookup.enter(self.levels.hashes(), slots)
+        self._slots = slots
 
 
 def with_room(array: np.ndarray, length: int) -> np.ndarray:
