@@ -50,7 +50,8 @@ class _Nested(Statistic[Any]):
 
     @property
     def nbytes(self) -> int:
-        return self.job.state_bytes
+        """States that are too small to state their size add up, over many folds."""
+        return max(self.job.state_bytes, 2**20)
 
     @property
     def by_partition(self) -> bool:  # type: ignore[override]

@@ -31,6 +31,7 @@ _SAID_BY_REPR = (
     ),
     *(np.generic, np.dtype, pd.api.extensions.ExtensionDtype, pa.DataType),
 )
+_PLAIN = frozenset([str, float, int, bool, type(None), type(pd.NA)])
 _LIBRARIES = ("daskprep", "builtins", "_operator", "numpy", "pandas", "dask")
 
 
@@ -94,9 +95,10 @@ def _pieces(value: Any, fleeting: bool) -> Iterator[Any]:
     elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
         yield f"{value.dtype!r} {value.shape}"
         yield np.ascontiguousarray(value).ravel().view(np.uint8)
+    elif isinstance(value, np.ndarray) and _PLAIN.issuperset(map(type, value)):
+        yield from (repr(value[i : i + 2**16].tolist()) for i in range(0, len(value), 2**16))
     elif isinstance(value, np.ndarray):
-        is_text = value.ndim == 1 and pd.api.types.infer_dtype(value, skipna=False) == "string"
-        parts = [repr(value.tolist())] if is_text else value.tolist()
+        parts = value.tolist()
     elif isinstance(value, pa.Array | pa.ChunkedArray):
         sink, table = pa.BufferOutputStream(), pa.table({"": value})
         with pa.ipc.new_stream(sink, table.schema) as stream:

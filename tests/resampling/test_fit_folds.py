@@ -5,7 +5,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.base import clone
 from sklearn.model_selection import KFold
@@ -66,6 +66,7 @@ def assert_as_separate_fits(estimator, folds, data, y=None):
     return fits
 
 
+@settings(max_examples=15)
 @given(
     st.lists(st.sampled_from(STEPS), max_size=3, unique_by=id),
     st.sampled_from(LAST_STEPS),

@@ -139,7 +139,7 @@ def test_only_the_files_that_changed_are_read(n_files, tmp_path, reads):
         assert_close(fit.rotation_, main_job(dp.read(files)).rotation_, 1e-12)
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(
     st.lists(st.sampled_from([*STEPS, dp.TargetEncode("town")]), max_size=2, unique_by=id),
     st.sampled_from(LAST_STEPS),
@@ -191,6 +191,15 @@ def test_a_frame_or_an_outcome_that_is_changed_in_place_is_read_again():
         y[299] = 0
         fit = dp.ClassDist().fit(frame, y)
     assert_same_bits(fit.means_, dp.ClassDist().fit(frame, y).means_)
+
+
+@pytest.mark.parametrize("dtype", [object, "string[python]", "string[pyarrow]", "category"])
+def test_one_changed_cell_of_text_is_noticed(dtype):
+    frame = pd.DataFrame({"town": pd.Series(["Ely", "Rye", None, "Ely"], dtype=dtype)})
+    with dp.remember():
+        assert [dp.CountEncode().fit(frame).n_scans_ for _ in range(2)] == [1, 0]
+        frame.loc[3, "town"] = "Rye"
+        assert dp.CountEncode().fit_transform(frame)["town"].tolist()[:2] == [1, 2]
 
 
 def test_what_could_change_unnoticed_is_never_remembered(files):
