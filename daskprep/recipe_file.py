@@ -81,7 +81,7 @@ def _with_selectors(value: Any) -> Any:
 
 def _step(number: int, entry: Any) -> Any:
     if isinstance(entry, list) and len(entry) == 2 and isinstance(entry[0], str):
-        return entry[0], _step(number, entry[1])
+        return entry[0], None if entry[1] is None else _step(number, entry[1])
     if entry == "passthrough":
         return entry
     entry = {entry: None} if isinstance(entry, str) else entry
@@ -132,6 +132,8 @@ def _as_data(value: Any, where: str) -> Any:
             return value
         case list() | tuple() | range():
             return [_as_data(item, where) for item in value]
+        case set() | frozenset():
+            return _as_data(sorted(value, key=str), where)
         case Mapping():
             return {_as_data(k, where): _as_data(v, f"{where}[{k!r}]") for k, v in value.items()}
         case Selector():

@@ -17,7 +17,7 @@ from daskprep.core.step import Transform
 from daskprep.support.saveable import Saveable
 from daskprep.support.wording import quoted, suggestion, warn
 from daskprep.table import Block, Kind, Label, Labels, Schema
-from daskprep.table.casts import settled
+from daskprep.table.casts import Cast, settled
 from daskprep.table.contract import Contract
 from daskprep.table.schema import Placeholder
 
@@ -139,7 +139,7 @@ class Replay(Saveable):
         schema: Schema,
         unknown: Labels,
         relabel: Labels | None,
-        casts: dict[Label, Kind],
+        casts: dict[Label, Cast],
         names: Labels | None,
     ) -> Callable[[Block], Block]:
         new = partial(Replay._forward, self, unknown, relabel, casts, names)
@@ -167,7 +167,7 @@ class Replay(Saveable):
         self,
         unknown: Labels,
         relabel: Labels | None,
-        casts: dict[Label, Kind],
+        casts: dict[Label, Cast],
         names: Labels | None,
         block: Block,
     ) -> Block:
@@ -202,7 +202,7 @@ class Replay(Saveable):
 
 
 def _prepared(
-    bring: Callable[[Block], Block], relabel: Labels | None, casts: dict[Label, Kind], block: Block
+    bring: Callable[[Block], Block], relabel: Labels | None, casts: dict[Label, Cast], block: Block
 ) -> Block:
     return bring(settled(_relabelled(block, relabel), casts))
 

@@ -19,11 +19,12 @@ from daskprep.engine.outcome import (
     DaskWithOutcome,
     MemoryWithOutcome,
     columns_equal_to,
+    columns_recoded_as,
     outcome_series,
 )
 from daskprep.engine.settings import dtypes_as_given
 from daskprep.engine.source import Data, Source
-from daskprep.support.wording import suggestion
+from daskprep.support.wording import quoted, suggestion, warn
 from daskprep.table import Label, Labels
 from daskprep.table.columns import column_of
 from daskprep.table.containers import Container, as_series, check_unique, open_container
@@ -105,7 +106,15 @@ def _holding(y: Any, table: Container | dd.DataFrame, labels: Labels) -> list[La
         return [name] if _is_own_column(y, table, labels) else found
     if dask.is_dask_collection(y):
         return found
-    return [*found, *columns_equal_to(column_of(outcome_series(y)), table.block)]
+    values = column_of(outcome_series(y))
+    found += columns_equal_to(values, table.block)
+    # Unlike a copy, it could be a true predictor, so it is the user's to remove.
+    if not found and (recoded := list(columns_recoded_as(values, table.block))):
+        warn(
+            f"Column {quoted(recoded)} matches y class for class, so it gives the answer away. "
+            "If it is the outcome, leave it out of the data, or pass y as a Series of that name."
+        )
+    return found
 
 
 def _is_own_column(y: Any, data: Data, labels: Labels) -> bool:

@@ -16,7 +16,7 @@ import pandas as pd
 
 from daskprep.engine.execute import Executor, for_each_partition
 from daskprep.table import BlockReader, Kind, Label, Schema, from_frame
-from daskprep.table.casts import CAST_KINDS, true_kind
+from daskprep.table.casts import Cast, is_cast, true_kind
 from daskprep.table.columns import kind_of
 
 OBJECTS = np.dtype(object)
@@ -25,7 +25,7 @@ OBJECTS = np.dtype(object)
 class Remembers:
     """An operand of a frame that we made from another, whose expression is out of reach."""
 
-    casts: Mapping[Label, Kind]
+    casts: Mapping[Label, Cast]
     spelling: Mapping[str, Any] | None
 
     def remember(self, schema: Schema) -> Self:
@@ -33,9 +33,9 @@ class Remembers:
         return self
 
 
-def casts_of(frame: dd.DataFrame, meta: pd.DataFrame, look: bool) -> dict[Label, Kind]:
+def casts_of(frame: dd.DataFrame, meta: pd.DataFrame, look: bool) -> dict[Label, Cast]:
     """As ``casts_for`` a block. With ``look``, reads as much as it takes to tell."""
-    found: dict[Label, Kind | None] = {}
+    found: dict[Label, Cast | None] = {}
     origins: dict[int, Any] = {}
     unread: dict[int, dict[Label, Label]] = defaultdict(dict)
     for label, dtype in meta.dtypes.items():
@@ -54,28 +54,48 @@ def casts_of(frame: dd.DataFrame, meta: pd.DataFrame, look: bool) -> dict[Label,
     for key, names in unread.items():
         kinds = _look(dd.DataFrame(origins[key]), set(names.values()))
         found |= {label: kinds.get(name) for label, name in names.items()}
-    return {c: kind for c, kind in found.items() if kind in CAST_KINDS}
+    return {c: kind for c, kind in found.items() if is_cast(kind)}
 
 
 def _origin(expression: Any, label: Label) -> tuple[Any, Label]:
     """The step that read or computed a column, and what it was called there."""
     while True:
-        kind = type(expression).__name__
-        if kind == "Assign" and label in expression.keys:
-            break
-        if kind == "AsType" and _is_among(label, expression.operand("dtypes")):
-            break
-        if kind in ("RenameFrame", "ColumnsSetter", "AddPrefix", "AddSuffix"):
-            label = expression.frame.columns[expression.columns.index(label)]
-        frames = (e for e in expression.dependencies() if getattr(e, "ndim", 0) == 2)
-        if (earlier := next((e for e in frames if label in e.columns), None)) is None:
-            break
-        expression = earlier
-    return expression, label
+        if (earlier := _one_step_back(expression, label)) is None:
+            return expression, label
+        expression, label = earlier
 
 
-def _is_among(label: Label, dtypes: Any) -> bool:
-    return not pd.api.types.is_dict_like(dtypes) or label in dtypes
+def _one_step_back(expression: Any, label: Label) -> tuple[Any, Label] | None:
+    kind = type(expression).__name__
+    if kind == "Assign" and label in expression.keys:
+        return _taken_from(dict(zip(expression.keys, expression.vals, strict=True))[label])
+    if kind == "ToFrame":
+        return _taken_from(expression.frame)
+    if kind == "AsType" and _setting(expression.operand("dtypes"), label) is not None:
+        return None
+    if kind == "Fillna" and isinstance(_setting(expression.value, label), str):
+        return None
+    if kind in ("RenameFrame", "ColumnsSetter", "AddPrefix", "AddSuffix"):
+        label = expression.frame.columns[expression.columns.index(label)]
+    frames = [e for e in expression.dependencies() if getattr(e, "ndim", 0) == 2]
+    found = [(frame, label) for frame in frames if label in frame.columns]
+    if kind == "Merge" and not found:
+        sides = zip((expression.left, expression.right), expression.suffixes, strict=True)
+        found = [(side, c) for side, end in sides for c in side.columns if f"{c}{end}" == label]
+    return next(iter(found), None)
+
+
+def _taken_from(series: Any) -> tuple[Any, Label] | None:
+    """The frame and the label, if the series is just a column of one."""
+    while type(series).__name__ in ("RenameSeries", "Filter"):
+        series = series.frame
+    is_column = type(series).__name__ == "Projection" and series.frame.ndim == 2
+    return (series.frame, series.columns[0]) if is_column else None
+
+
+def _setting(option: Any, label: Label) -> Any:
+    """Of an option that is either one for all columns, or a dict."""
+    return option.get(label) if isinstance(option, Mapping | pd.Series) else option
 
 
 def _holds_objects(origin: Any, label: Label) -> bool:
@@ -84,9 +104,9 @@ def _holds_objects(origin: Any, label: Label) -> bool:
     return not is_ours and dd.DataFrame(origin).dtypes[label] == OBJECTS
 
 
-def _look(frame: dd.DataFrame, labels: set[Label]) -> dict[Label, Kind]:
+def _look(frame: dd.DataFrame, labels: set[Label]) -> dict[Label, Cast]:
     """Each column's kind in the first partition where it has values."""
-    found: dict[Label, Kind] = {}
+    found: dict[Label, Cast] = {}
     for partitions in (slice(1), slice(1, None))[: frame.npartitions]:
         if wanted := [label for label in frame.columns if label in labels and label not in found]:
             some = frame[wanted].partitions[partitions]
@@ -95,7 +115,7 @@ def _look(frame: dd.DataFrame, labels: set[Label]) -> dict[Label, Kind]:
     return found
 
 
-def _kinds(partition: pd.DataFrame, number: int) -> dict[Label, Kind]:
+def _kinds(partition: pd.DataFrame, number: int) -> dict[Label, Cast]:
     block = from_frame(partition)
     return {c: kind for c in block.labels if (kind := true_kind(block[c]))}
 

@@ -27,6 +27,7 @@ from daskprep.table.text import as_text
 _WAY_OUT = "Put the outcome in the data and pass its name as y."
 # Enough to tell nearly any column from the outcome.
 FIRST_ROWS = 32
+MANY_ROWS = 100
 
 
 def outcome_series(y: Any) -> pd.Series:
@@ -52,9 +53,36 @@ def columns_equal_to(y: Column, block: Block) -> Iterator[Label]:
             yield label
 
 
+def columns_recoded_as(y: Column, block: Block) -> Iterator[Label]:
+    """Those that hold y's classes under other names, in too many rows for it to be chance."""
+    if len(y) != block.n_rows or len(y) < MANY_ROWS:
+        return
+    # From all over the table, which may be sorted by class.
+    some = slice(None, None, len(y) // MANY_ROWS)
+    sample = _classes(y[some])
+    if not 0 < sample.max() < MANY_ROWS // 10:
+        return
+    for label in (c for c in block.labels if block.dtype(c).kind in "iubO"):
+        is_alike = np.array_equal(_classes(block[label][some]), sample)
+        if is_alike and np.array_equal(_classes(block[label]), _classes(y)):
+            yield label
+
+
+def _classes(column: Column) -> np.ndarray:
+    """Numbered as they first appear."""
+    try:
+        return pd.factorize(column)[0]
+    except (TypeError, NotImplementedError):
+        return np.zeros(len(column))  # lists, for instance
+
+
 def _are_equal(a: Column, b: Column) -> bool:
     if kind_of(a.dtype) in NUMBER_LIKE and kind_of(b.dtype) in NUMBER_LIKE:
-        return np.array_equal(as_numbers(a, None), as_numbers(b, None), equal_nan=True)
+        # At the precision of the coarser, since neural networks are handed their y as float32.
+        dtype = np.float32 if np.dtype(np.float32) in (a.dtype, b.dtype) else np.float64
+        with np.errstate(over="ignore"):
+            first, second = (as_numbers(c, None).astype(dtype, copy=False) for c in (a, b))
+        return np.array_equal(first, second, equal_nan=True)
     # Labelling every number of a wide table would be slow, so try one row first.
     present = np.flatnonzero(~is_missing(b))[:1]
     try:

@@ -25,8 +25,8 @@ from daskprep.engine.origins import Remembers
 from daskprep.engine.settings import dtypes_as_given, stable_partitions
 from daskprep.engine.source import Data, Graph, frame_graph
 from daskprep.stats.rows.assignment import Assignment
-from daskprep.table import Block, BlockReader, Kind, Label, Schema, from_frame
-from daskprep.table.casts import settled
+from daskprep.table import Block, BlockReader, Label, Schema, from_frame
+from daskprep.table.casts import Cast, settled
 
 # A partition that repeats its rows is cut into pieces, but none shorter than this.
 SHORTEST_PIECE = 2**17
@@ -48,7 +48,7 @@ class Choice:
     times: np.ndarray
     piece: tuple[int, int | None] | None = None
     """The start and stop of the part wanted, among the rows taken."""
-    casts: Mapping[Label, Kind] = field(default_factory=dict)
+    casts: Mapping[Label, Cast] = field(default_factory=dict)
 
     def rows(self, blocks: Iterable[Block]) -> Iterator[tuple[Block, np.ndarray]]:
         n_taken = 0

@@ -36,7 +36,9 @@ class Drop(Estimator):
         self.columns = columns
 
     def _columns(self, schema: Schema) -> Labels:
-        return schema.select(as_labels(self.columns), user=self.title)
+        # An outcome given as values leaves the output anyway.
+        wanted = [label for label in as_labels(self.columns) if label not in schema.hidden]
+        return schema.select(wanted, user=self.title)
 
     def outline(self, schema: Schema) -> Outline:
         return Outline(drops=self._columns(schema))

@@ -40,6 +40,9 @@ class Factors(Transform):
     def inputs_for(self, outputs: Set[Label]) -> set[Label]:
         return set(outputs)
 
+    def known_levels(self) -> dict[Label, tuple[str, ...]]:
+        return self.levels
+
     @cached_property
     def _dtypes(self) -> dict[Label, pd.CategoricalDtype]:
         return {c: pd.CategoricalDtype(pd.Index(v, dtype="str")) for c, v in self.levels.items()}

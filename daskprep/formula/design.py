@@ -153,7 +153,8 @@ class InPlace(Transform):
         return InPlace(self.design.for_sparse_output())
 
     def describe(self) -> list[tuple[str, str]]:
-        return self.design.describe()
+        (_, columns), *factors = self.design.describe()
+        return [("indicators", columns), *factors]
 
 
 def _interact(fast: np.ndarray, slow: np.ndarray) -> np.ndarray:

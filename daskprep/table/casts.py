@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Mapping
-from decimal import Decimal, InvalidOperation
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias, TypeGuard
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -25,12 +24,15 @@ from daskprep.table.columns import (
     kind_of,
     kind_of_values,
 )
-from daskprep.table.text import NULLABLE_TEXT, as_text, label_of, level_codes
+from daskprep.table.text import as_text, level_codes
+
+Cast: TypeAlias = Kind | pd.DatetimeTZDtype
+"""What a column of objects is to become: a kind, or dates in a time zone."""
 
 # Past this a float has lost digits.
 LARGEST_EXACT = 2**53
 CAST_KINDS = (Kind.NUMBER, Kind.BOOLEAN, Kind.DATE)
-_TRUTHS = {"true": 1.0, "false": 0.0}
+TRUTHS = {"true": 1.0, "false": 0.0}
 # ISO 8601, but not a bare year or run of digits, which could as well be a number.
 _DAY = r"^\d{4}-\d\d-\d\d($|[T ])"
 _OFFSET = r"[T ]\d.*(Z|[+-]\d\d(:?\d\d)?)$"
@@ -39,27 +41,41 @@ _OFFSET = r"[T ]\d.*(Z|[+-]\d\d(:?\d\d)?)$"
 class Mismatch(ValueError):
     """Says what a column holds that the kind asked for cannot."""
 
+    def __init__(self, found: str, way_out: str | None = None) -> None:
+        super().__init__(found)
+        self.way_out = way_out
+
 
 class MixedColumn(ValueError):
     label: Label
 
 
-def true_kind(column: Column) -> Kind | None:
+def true_kind(column: Column) -> Cast | None:
     """As ``kind_of_values``, but whole numbers too long for a float are codes."""
     kind = kind_of_values(column)
     if kind is Kind.NUMBER and column.dtype == object:
         large = column[np.abs(as_numbers(column, None)) >= LARGEST_EXACT]
         return Kind.FACTOR if any(isinstance(v, int | np.integer) for v in large) else kind
+    if kind is Kind.DATE and column.dtype == object:
+        zones = {getattr(value, "tzinfo", None) for value in column[~pd.isna(column)]}
+        if None not in zones:
+            # A bare offset holds for part of the year, so other rows may well have another.
+            is_named = len(zones) == 1 and isinstance(next(iter(zones)), ZoneInfo)
+            return pd.DatetimeTZDtype("us", zones.pop() if is_named else "UTC")
     return kind
 
 
-def casts_for(block: Block) -> dict[Label, Kind]:
+def is_cast(found: Cast | None) -> TypeGuard[Cast]:
+    return isinstance(found, pd.DatetimeTZDtype) or found in CAST_KINDS
+
+
+def casts_for(block: Block) -> dict[Label, Cast]:
     """The columns that are numbers, booleans or dates without the dtype of one."""
     found = {c: true_kind(block[c]) for c in block.labels if block.dtype(c).kind == "O"}
     return {
         label: kind
         for label, kind in found.items()
-        if kind in CAST_KINDS and _is_untyped(block.dtype(label))
+        if is_cast(kind) and _is_untyped(block.dtype(label))
     }
 
 
@@ -67,15 +83,16 @@ def _is_untyped(dtype: Any) -> bool:
     return dtype == np.dtype(object) or kind_of(dtype) is Kind.NUMBER
 
 
-def settled(block: Block, casts: Mapping[Label, Kind]) -> Block:
+def settled(block: Block, casts: Mapping[Label, Cast]) -> Block:
     """With those of the columns that are here cast to their kinds."""
     columns = {}
     for label in filter(block.__contains__, casts):
         try:
             columns[label] = cast(block[label], casts[label])
         except Mismatch as found:
+            start = getattr(casts[label], "value", "a date with a time zone")
             error = MixedColumn(
-                f"Column {label!r} starts out {casts[label].value}, but then holds {found}. Give "
+                f"Column {label!r} starts out {start}, but then holds {found}. Give "
                 f"it one type, as with astype({{{label!r}: 'str'}})."
             )
             error.label = label
@@ -83,8 +100,13 @@ def settled(block: Block, casts: Mapping[Label, Kind]) -> Block:
     return block.assign(columns) if columns else block
 
 
-def cast(column: Column, kind: Kind) -> Column:
+def cast(column: Column, kind: Cast) -> Column:
     """To numbers, booleans or dates. A column of gaps can be any of them."""
+    if not isinstance(kind, Kind):
+        dates = pd.array(cast(column, Kind.DATE))
+        if dates.tz is None and not dates.isna().all():
+            raise Mismatch("times without one")
+        return dates.tz_localize(kind.tz) if dates.tz is None else dates.tz_convert(kind.tz)
     if column.dtype.kind != "O" and kind_of(column.dtype) is kind:
         return column
     if not len(column) or is_missing(column).all():
@@ -127,10 +149,13 @@ def _numbers(column: Column, holds: Kind | None) -> Column:
 
 
 def _number(text: str) -> float | None:
+    # Forms and csv.DictReader give a gap as blank text.
+    if not (text := text.strip()):
+        return np.nan
     try:
         return pa.scalar(text).cast(pa.float64()).as_py()
     except pa.ArrowInvalid:
-        return _TRUTHS.get(text.lower())
+        return TRUTHS.get(text.lower())
 
 
 def _booleans(column: Column, holds: Kind | None) -> Column:
@@ -143,7 +168,9 @@ def _booleans(column: Column, holds: Kind | None) -> Column:
 
 def _dates(column: Column, holds: Kind | None) -> Column:
     if holds is Kind.FACTOR:
-        text = as_text(column)
+        text = pc.utf8_trim_whitespace(as_text(column))
+        text = pc.if_else(pc.equal(text, ""), None, text)
+        column = text.to_numpy(zero_copy_only=False)
         is_day = pc.match_substring_regex(text, _DAY).fill_null(True).to_numpy(False)
         if not is_day.all():
             raise _mismatch(column, "text that is no ISO 8601 date", ~is_day)
@@ -161,44 +188,3 @@ def _dates(column: Column, holds: Kind | None) -> Column:
 
 
 _CASTS = {Kind.NUMBER: _numbers, Kind.BOOLEAN: _booleans, Kind.DATE: _dates}
-
-
-def as_levels(column: Column, holds: Kind | None, known: Collection[str]) -> Column:
-    """Numbers, booleans or dates as the text that they were read from: 1 as "001"."""
-    codes, found = level_codes(column)
-    labels = found.to_pylist()
-    if (codes >= 0).any():
-        spellings = _by_value(known, holds, column)
-        if not spellings:
-            raise Mismatch(f"{column.dtype} values")
-        for i in np.unique(codes[codes >= 0]).tolist():
-            meant = spellings.get(_value_of(labels[i], holds, column), [labels[i]])
-            if len(meant) > 1:
-                raise Mismatch(f"{column.dtype} values, which cannot tell {quoted(meant)} apart")
-            labels[i] = meant[0]
-    text = pa.array(labels, pa.large_string()).take(pa.array(codes, mask=codes < 0))
-    return pd.array(text, dtype=NULLABLE_TEXT)
-
-
-def _by_value(levels: Collection[str], kind: Kind | None, like: Column) -> dict[Any, list[str]]:
-    spellings = defaultdict(list)
-    for level in levels:
-        spellings[_value_of(level, kind, like)].append(level)
-    spellings.pop(None, None)
-    return spellings
-
-
-def _value_of(level: str, kind: Kind | None, like: Column) -> Hashable:
-    """What the text would be in a column like this one; None if it could not be there."""
-    level = level.strip()
-    try:
-        if kind is Kind.BOOLEAN:
-            return {**_TRUTHS, "1": 1.0, "0": 0.0}.get(level.lower())
-        if kind is Kind.DATE:
-            return label_of(_dates(np.array([level], object), Kind.FACTOR)[0])
-        if kind is Kind.NUMBER and (exact := Decimal(level)).is_finite():
-            # Levels that differ only in digits that a float has lost cannot be told apart.
-            return label_of(float(exact)) if like.dtype.kind == "f" else exact
-    except (InvalidOperation, Mismatch):
-        pass
-    return None

@@ -25,6 +25,7 @@ from daskprep.table.columns import (
     kind_of_values,
 )
 from daskprep.table.frames import from_frame, rebuilt, to_frame
+from daskprep.table.text import as_text
 
 OUTPUTS = ("default", "pandas", "polars")
 
@@ -62,6 +63,11 @@ def open_container(table: Any, needed: Labels = ()) -> Container:
         return _Pandas(table)
     # One kind of sparse matrix is a dict.
     if isinstance(table, Mapping) and not hasattr(table, "shape"):
+        if table and all(map(pd.api.types.is_list_like, table.values())):
+            raise ValueError(
+                "A dict is one record, but each value of this one is a list or the like. "
+                "If they are columns, pass pd.DataFrame(columns)."
+            )
         return _Record([table], needed)
     if isinstance(table, list | tuple) and all(isinstance(row, Mapping) for row in table):
         return _Records(table, needed)
@@ -160,7 +166,7 @@ class _Columnar(Container):
         backend = self._frame.implementation
         new = nw.from_arrow(_to_arrow(block.drop(same)), backend=backend)
         origin = dict.fromkeys(same, self._frame)
-        columns = {str(c): origin.get(c, new).get_column(str(c)) for c in block.labels}
+        columns = {str(c): origin.get(c, new).get_column(str(c)).to_native() for c in block.labels}
         return self._native(nw.from_dict(columns, backend=backend))
 
     def take(self, positions: np.ndarray) -> Any:
@@ -178,6 +184,9 @@ def _columns_of(frame: nw.DataFrame[Any]) -> dict[Label, Column]:
     if frame.implementation.is_polars():
         # Polars shares one list of categories among all columns, so it declares nothing.
         frame = frame.with_columns(nw.selectors.categorical().cast(nw.String))
+        # Arrow has no integers of 128 bits.
+        wide = nw.selectors.by_dtype(nw.Int128, nw.UInt128)
+        frame = frame.with_columns(wide.cast(nw.Float64))
     table = frame.to_arrow()
     columns = dict(zip(table.column_names, map(_from_arrow, table.columns), strict=True))
     if frame.implementation.is_polars():
@@ -202,8 +211,15 @@ def _from_arrow(values: pa.Array | pa.ChunkedArray) -> Column:
 
 
 def _to_arrow(block: Block) -> pa.Table:
-    arrays = [pa.array(block[label], from_pandas=True) for label in block.labels]
+    arrays = [_arrow_column(block[label]) for label in block.labels]
     return pa.table(arrays, names=list(map(str, block.labels)))
+
+
+def _arrow_column(column: Column) -> pa.Array:
+    try:
+        return pa.array(column, from_pandas=True)
+    except (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError):
+        return as_text(column)  # objects that no one type holds
 
 
 class _Records(Container):

@@ -8,8 +8,9 @@ from typing import Any, Self, TypeAlias
 
 from daskprep.support.saveable import Saveable
 from daskprep.table.block import Block
-from daskprep.table.casts import CAST_KINDS, Mismatch, as_levels, cast
+from daskprep.table.casts import CAST_KINDS, Mismatch, cast
 from daskprep.table.columns import Column, Kind, Label, Labels, kind_of, kind_of_values
+from daskprep.table.matching import as_levels, mixed_as_levels, with_all_digits
 from daskprep.table.schema import Placeholder, Schema
 
 LevelSource: TypeAlias = Callable[[], Mapping[Label, Collection[str]]]
@@ -54,10 +55,7 @@ class Contract(Saveable):
         )
 
     def bring(self, block: Block, labels: Iterable[Label], levels: LevelSource) -> Block:
-        """With those of the columns that are here as they were in fit, or else refused.
-
-        ``levels`` is called only if a factor is not text.
-        """
+        """With those of the columns that are here as they were in fit, or else refused."""
         changed = {}
         for label in filter(block.__contains__, labels):
             column = block[label]
@@ -69,15 +67,21 @@ class Contract(Saveable):
         """One column as it was in fit, or else a ``Mismatch``."""
         kind = self.level_kinds.get(label) or self.kinds[label]
         if kind is Kind.NUMBER and column.dtype.kind in "iuf":
-            return column
+            is_exact = column.dtype.kind != "f" or label not in levels()
+            return column if is_exact else with_all_digits(column, levels()[label])
         if kind in CAST_KINDS:
-            is_fine = label in self.level_kinds and kind_of_values(column) is kind
-            return column if is_fine else cast(column, kind)
+            if label in self.level_kinds and kind_of_values(column) is kind:
+                return column
+            if kind is Kind.NUMBER and label in levels():
+                return with_all_digits(column, levels()[label])
+            return cast(column, kind)
         if kind is not Kind.FACTOR:
             return column
         holds = kind_of_values(column)
         if holds in (None, Kind.FACTOR) and kind_of(column.dtype) is Kind.FACTOR:
-            return column
+            if column.dtype != object or label not in levels():
+                return column
+            return mixed_as_levels(column, levels()[label], label in self.objects)
         # Some rows of a column of mixed objects may happen to be all numbers.
         is_objects = column.dtype == object and label in self.objects
         if is_objects and (holds is Kind.OTHER or label not in levels()):
@@ -92,9 +96,8 @@ class Contract(Saveable):
         except Mismatch as found:
             kind = self.level_kinds.get(label) or self.kinds[label]
             if kind in _WAYS_OUT:
-                problem = (
-                    f"must be {kind.value}, as in fit, but it holds {found}. {_WAYS_OUT[kind]}"
-                )
+                way_out = found.way_out or _WAYS_OUT[kind]
+                problem = f"must be {kind.value}, as in fit, but it holds {found}. {way_out}"
             else:
                 problem = (
                     f"held text in fit, but now holds {found}. "

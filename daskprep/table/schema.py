@@ -12,7 +12,7 @@ import pandas as pd
 
 from daskprep.support.wording import quoted, suggestion
 from daskprep.table.block import Block
-from daskprep.table.casts import cast, settled
+from daskprep.table.casts import Cast, cast, settled
 from daskprep.table.columns import Kind, Label, Labels, as_labels, kind_of
 from daskprep.table.selectors import Selector
 
@@ -44,7 +44,7 @@ class Schema:
     """Columns that are never predictors, and that no step changes."""
     hidden: Labels = ()
     """Columns that hold an outcome which was given as values. They are in no output."""
-    casts: Mapping[Label, Kind] = field(default_factory=dict)
+    casts: Mapping[Label, Cast] = field(default_factory=dict)
     """Columns that the table stores as objects, decimals or text, and steps see as their kind."""
     has_names: bool = True
     """False for an array, whose columns are numbered."""

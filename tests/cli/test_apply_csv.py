@@ -217,3 +217,16 @@ def test_a_flag_adds_to_ids_that_the_recipe_selects():
     put("r.yaml", "steps:\n- PreProcess: [center]\nids: dp.select.matches('_id$')\n")
     succeed("fit train.csv --recipe r.yaml --id b --save m.prep")
     assert applied("a_id,b,x\n1.10,3,5\n") == {"a_id": ["1.10"], "b": [3], "x": [3]}
+
+
+@pytest.mark.parametrize(
+    ("train", "new"),
+    [
+        ("x;g\n1,5;a\n2,5;b\n", "x,g\n1.500,a\n"),
+        ("x,g\n1.5,a\n2.5,b\n", "x;g\n1,500;a\n"),
+    ],
+)
+def test_a_file_with_another_separator_is_not_given_thousands_on_the_models_word(train, new):
+    fit(train)
+    assert "decimals or thousands" in refusal(new)
+    assert applied(new.replace("500", "50"))["x"] == [1.5]

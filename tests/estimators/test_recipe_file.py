@@ -100,3 +100,8 @@ def test_every_feature_step_survives_writing_and_reading(read):
     ]
     again = read(recipe_yaml(dp.Recipe(steps))).steps
     assert [(type(s), s.get_params()) for s in again] == [(type(s), s.get_params()) for s in steps]
+
+
+def test_a_skipped_step_and_a_set_of_columns_survive_writing_and_reading(read):
+    again = read(recipe_yaml(dp.Recipe([("off", None), dp.Drop({"b", "a"})])))
+    assert (again["off"], again["drop"].columns) == (None, ["a", "b"])

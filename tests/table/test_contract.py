@@ -2,6 +2,7 @@
 
 import datetime
 from decimal import Decimal
+from pathlib import Path
 
 import dask.array as da
 import dask.dataframe as dd
@@ -229,6 +230,78 @@ def test_any_drift_of_dtype_gives_the_right_answer_or_a_refusal(seed):
             else:
                 # Other values, then, which must be read for what they are.
                 is_alike = (is_text(old) and is_text(new)) or old.dtype == new.dtype == object
-                meant = new.astype("str") if is_alike else as_numbers[its_family]
+                meant = new.astype("str") if is_alike else as_numbers.get(its_family)
+                # A column that was objects in fit may hold any.
+                meant = new.astype(object) if meant is None and old.dtype == object else meant
                 assert found == result(meant), (old, new)
     assert n_right > 200
+
+
+def test_numbers_among_text_are_matched_to_levels_as_they_are_alone():
+    def pooled(levels, *values):
+        fit = dp.PoolRare().fit(pd.DataFrame({"c": levels}))
+        return [row["c"] for row in fit.transform([{"c": value} for value in values])]
+
+    found = pooled(["001", "002", "True"], 1, "002", None, 2.0, True, 7)
+    assert found == ["001", "002", None, "002", "True", "other"]
+    with pytest.raises(ValueError, match="cannot tell"):
+        pooled(["01", "1"], "01", 1)
+    assert pooled(objects(1, "01").c, "01", 1) == ["01", "1"]
+
+
+@pytest.mark.parametrize("dtype", ["int64", "category"])
+def test_codes_too_long_for_a_float_keep_their_digits_or_are_refused(dtype):
+    codes = [2**60 + 1, 2**60 + 2]
+    fit = dp.Recipe([dp.AsFactor("c"), dp.PoolRare()]).fit(objects(*codes).astype(dtype))
+    for new in (objects(*codes, None), objects(*map(str, codes), None)):
+        for data in (new, dd.from_pandas(new, 2)):
+            assert cells(fit.transform(data)) == {"c": [*map(str, codes), None]}
+    with pytest.raises(ValueError, match=r"'c'.*lost the last digits.*Int64"):
+        fit.transform(objects(*codes).astype(float))
+
+
+def test_blank_text_is_a_gap_among_numbers_booleans_and_dates():
+    frame = pd.DataFrame({"n": [1, 3], "b": [True, False], "d": DAYS[:2]})
+    fit = dp.Recipe([dp.DateParts("d", parts="month"), dp.DummyVars(full_rank=True)]).fit(frame)
+    rows = [{"n": " 2", "b": "true ", "d": " 2024-07-01"}, {"n": "", "b": " ", "d": ""}]
+    assert cells(fit.transform(rows)) == {"n": [2, None], "bTRUE": [1, None], "d_month": [7, None]}
+
+
+def test_objects_are_dates_in_their_zone_or_with_bare_offsets_in_utc():
+    times = pd.DatetimeIndex(["2024-01-01 23:00", None, "2024-07-01 03:00"], tz="America/New_York")
+    offsets = [None if t is pd.NaT else datetime.datetime.fromisoformat(str(t)) for t in times]
+    for frame, hours in ((objects(*times), [23, None, 3]), (objects(*offsets), [4, None, 7])):
+        for data in (frame, dd.from_pandas(frame, 3), cut(frame, [1, 2])):
+            step = dp.Recipe([dp.DateParts("c", parts="hour"), dp.PreProcess("zv")])
+            assert cells(step.fit_transform(data)) == {"c_hour": hours}
+
+
+def test_objects_are_followed_through_merges_and_copies_until_text_is_put_in_them():
+    lazy = dd.from_pandas(objects(*map(Decimal, "123")).assign(k=[1, 2, 3]), 1)
+    for data in (lazy.merge(lazy, on="k"), lazy.assign(d=lazy.c), lazy.c.rename("d").to_frame()):
+        assert cells(dp.PreProcess().fit_transform(data)) == {c: [-1, 0, 1] for c in data.columns}
+    filled = dd.from_pandas(objects(1, None), 1).fillna({"c": "none"})
+    assert dp.DummyVars().fit(filled).levels_ == {"c": ["1", "none"]}
+
+
+def test_unusual_columns_go_into_and_out_of_polars():
+    wide = pl.DataFrame(AB, schema={"a": pl.Int128, "b": pl.Int128})
+    result = dp.PreProcess().fit_transform(wide, "b")
+    assert (result["a"].to_list(), result["b"].dtype) == ([-1, 0, 1], pl.Int128)
+    mixed = objects(1, "a", None).assign(a=AB["a"])
+    result = dp.PreProcess().set_output(transform="polars").fit_transform(mixed)
+    assert result["c"].to_list() == ["1", "a", None]
+
+
+def test_a_dict_of_columns_is_not_taken_for_one_record():
+    with pytest.raises(ValueError, match=r"pd\.DataFrame"):
+        dp.PreProcess().fit(AB)
+
+
+@every_container
+def test_a_model_of_format_1_knows_its_booleans_by_their_levels(container):
+    # Derive({"n": "n > 1"}), then DummyVars(unseen="zero", full_rank=True).
+    fit = dp.load(Path(__file__).with_name("booleans-format-1.model"))
+    for paid in ([True, None, False], [1, None, 0], ["True", None, "False"]):
+        result = fit.transform(container(pd.DataFrame({"paid": paid, "n": [5, 0, 5]})))
+        assert cells(result) == {"paidTRUE": [1, None, 0], "nTRUE": [1, 0, 1]}

@@ -187,3 +187,20 @@ def test_in_memory_a_column_equal_to_y_is_the_outcome():
     ]
     assert dp.PreProcess().fit_transform(frame.to_numpy(), frame.x1.to_numpy()).shape == (50, 2)
     assert "class" not in dp.FillLevels().fit_transform(FRAME.join(CLASSES), CLASSES.tolist())
+
+
+def test_a_copy_of_the_outcome_in_single_precision_is_the_outcome():
+    frame = noise(40, 2).set_axis(["a", "y"], axis=1)
+    assert list(dp.PreProcess().fit_transform(frame, frame.y.to_numpy("f4"))) == ["a"]
+
+
+def test_an_outcome_given_as_values_may_also_be_dropped_by_name():
+    frame = noise(40, 2).set_axis(["a", "y"], axis=1)
+    for y in (frame.y, frame.y.to_numpy()):
+        assert list(dp.Drop("y").fit_transform(frame, y)) == ["a"]
+
+
+def test_a_column_that_is_the_outcome_under_other_labels_is_pointed_out():
+    frame = pd.DataFrame({"churn": ["no"] * 150 + ["yes"] * 50, "town": ["Ely", "York"] * 100})
+    with pytest.warns(UserWarning, match="Column 'churn' matches y class for class"):
+        dp.DummyVars().fit(frame, pd.factorize(frame.churn)[0])

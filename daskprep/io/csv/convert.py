@@ -134,7 +134,8 @@ class _Conversion:
         with ThreadPoolExecutor(CPU_COUNT) as pool:
             while True:
                 files, parsers = self._pass(pool), self.parsers.values()
-                witnesses = Witnesses(parser.evidence for parser in parsers if parser.evidence)
+                evidence = (parser.evidence for parser in parsers if parser.evidence)
+                witnesses = Witnesses(evidence, self.expected.spelling.seen_sep)
                 for parser in () if self._is_stale() else parsers:
                     if parser.evidence and witnesses.overrule(parser.evidence):
                         parser.switch()
@@ -160,7 +161,8 @@ class _Conversion:
         options = replace(
             options, decimal=options.decimal or other_mark(options.thousands) or shown
         )
-        return Spelling(options, columns, len(dialect.names), dialect.units_row, self.totals.label)
+        width, totals = len(dialect.names), self.totals.label
+        return Spelling(options, columns, width, dialect.units_row, totals, dialect.sep)
 
     def _is_stale(self) -> bool:
         return any(parser.is_stale for parser in self.parsers.values())

@@ -11,6 +11,9 @@ from daskprep.io.csv.dialect import Dialect
 from daskprep.io.csv.forms import POINT, Convention, Date, Form, Number
 from daskprep.io.paths import File
 
+# A separator, and the decimal mark that usually goes with it.
+_DECIMAL_MARKS = ((",", "."), (";", ","))
+
 
 class RowPosition(NamedTuple):
     file: File
@@ -69,8 +72,8 @@ class Evidence:
 class Witnesses:
     """The conventions that all the columns prove, for those that prove none themselves."""
 
-    def __init__(self, columns: Iterable[Evidence]) -> None:
-        self._columns = list(columns)
+    def __init__(self, columns: Iterable[Evidence], usual_sep: str | None) -> None:
+        self._columns, self._usual_sep = list(columns), usual_sep
         self._by_file: dict[tuple[str, str], set[Convention]] = defaultdict(set)
         self._by_sep: dict[tuple[str, str], set[Convention]] = defaultdict(set)
         self._unusual: dict[str, set[Convention]] = defaultdict(set)
@@ -85,7 +88,8 @@ class Witnesses:
     def _for_cell(self, column: Evidence, doubt: Cell) -> set[Convention]:
         """The nearest evidence. A file with another separator may be from another country."""
         topic, sep = column.convention.topic, doubt.where.dialect.sep
-        if column.usual is not None:
+        is_decimal_here = (sep, getattr(column.form, "thousands", None)) in _DECIMAL_MARKS
+        if column.usual is not None and not (is_decimal_here and self._usual_sep != sep):
             return {column.usual} | self._unusual[topic]
         if in_file := self._by_file[topic, doubt.where.file.path]:
             return in_file

@@ -12,7 +12,7 @@ from daskprep.table import Kind
 
 # Keys that are not listed are passed over, so that a later release can add some.
 _FILE_KEYS = {
-    **dict.fromkeys(["sep", "encoding", "decimal", "thousands", "totals_label"], str),
+    **dict.fromkeys(["sep", "encoding", "decimal", "thousands", "totals_label", "seen_sep"], str),
     **dict.fromkeys(["header", "units", "totals"], bool),
     **dict.fromkeys(["skip_rows", "width"], int),
     **dict.fromkeys(["na_values", "units_row"], list),
@@ -45,6 +45,7 @@ class Spelling:
     units_row: list[str] | None = None
     totals_label: str | None = None
     """What the row of totals that was left out started with; empty if not with a word."""
+    seen_sep: str | None = None
 
     def as_data(self) -> dict[str, Any]:
         data = {name: getattr(self.options, name) for name in _OPTIONS} | vars(self)
