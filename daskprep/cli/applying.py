@@ -59,7 +59,7 @@ def apply_model(
 
     try:
         result = model.transform(data)
-        work = _reading_for(job, model.replay_.forward(source.schema))
+        work = _reading_for(job, model.replay_.forward(source.schema, tuple(result.columns)))
         noted = Noted.of(source, work, partial(_run, job), partial(_merge, job))
         write_through(result, noted.with_notes.npartitions, each, path, overwrite)
     except ValueError:
