@@ -205,7 +205,9 @@ class OrdinalEncode(LevelEncoder):
                 found = _sorted(results[0][label].index.levels.text, schema.empty.dtype(label))
             elif categorical := schema.categories(label):
                 ordered[label] = bool(categorical.ordered)
-            text = pc.unique(as_text(found.array))
+            text = as_text(found.array)
+            # Different values can have one label.
+            text = text if isinstance(found.dtype, pd.StringDtype) else pc.unique(text)
             levels[label] = Levels.of(text)
             if found.dtype.kind in "iufb" and len(text) == len(found):
                 values[label] = found.to_numpy()

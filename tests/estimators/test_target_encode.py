@@ -257,7 +257,7 @@ def test_each_fit_of_fit_folds_scales_its_own_rows_values_out_of_fold(folds):
 
 def test_rows_keep_their_folds_when_blocks_are_cut_into_pieces(monkeypatch):
     train = sales(outcome="three")
-    recipe = dp.Recipe([dp.TargetEncode(), dp.PreProcess("range"), dp.BSpline("shop_low", df=40)])
+    recipe = dp.Recipe([dp.TargetEncode(), dp.PreProcess("range"), dp.BSpline("x", df=40)])
     recipe.steps.append(dp.PreProcess("pca", pca_comp=1))
     expected = recipe.fit_transform(train, "y")
     for module in ("engine.job", "core.chain"):
@@ -285,6 +285,14 @@ def test_the_levels_travel_once_and_the_input_is_still_guarded(tmp_path):
     assert pickled_size(frame_graph(result)[0]) < 1.1 * (tmp_path / "model").stat().st_size
     with pytest.raises(ValueError, match=r"input|read"):
         dp.write(result, tmp_path / "train", overwrite=True)
+
+
+def test_the_result_lines_up_with_its_input_and_its_partitions_stand_alone():
+    table = dd.from_pandas(train := sales(), 3)
+    fit = dp.TargetEncode().fit(train, "y")
+    result, expected = fit.transform(table.drop(columns="y")), fit.transform(train)
+    assert_close(result.assign(y=table["y"]), expected)
+    assert_close(result.partitions[1][FACTORS], expected[FACTORS][200:400])
 
 
 def test_an_outcome_given_apart_and_numbers_as_levels():

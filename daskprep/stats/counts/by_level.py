@@ -106,9 +106,7 @@ class Cells:
         levels = self.index.levels
 
         def some(chosen: np.ndarray, with_gap: bool = False) -> Cells:
-            cells = self.array.take(
-                np.r_[UNSEEN, GAP if with_gap else UNSEEN, chosen + FIRST_LEVEL], axis=0
-            )
+            cells = self.array[np.r_[UNSEEN, GAP if with_gap else UNSEEN, chosen + FIRST_LEVEL]]
             return replace(self, index=LevelIndex(Levels.of(levels.text.take(chosen))), room=cells)
 
         none = np.zeros(0, np.int64)

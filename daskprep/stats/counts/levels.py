@@ -153,9 +153,14 @@ class LevelIndex:
                 self._make_room(len(new), int((texts[1][new + 1] - texts[1][new]).sum()))
                 own = (self._slots, self._offsets, self._data)
                 self._n_levels = kernels.lookup.add(wanted, *texts, *own, self._n_levels, out)
+        found += FIRST_LEVEL
+        if not add:
+            found[found < FIRST_LEVEL] = UNSEEN
+        if len(used) == len(rows.codes):
+            return found  # each row has a text of its own
         # The last entry is where a gap's code of -1 lands.
         places = np.full(len(rows.texts) + 1, GAP)
-        places[used] = np.where(found < 0, UNSEEN, found + FIRST_LEVEL)
+        places[used] = found
         return places.take(rows.codes)
 
     def _make_room(self, n_levels: int, n_bytes: int) -> None:
