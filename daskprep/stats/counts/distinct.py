@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from daskprep.stats.base import UNKNOWN, Change, ColumnMap, Unknown
-from daskprep.stats.counts.tally import Limits, Tallies, Tally, Tallying
+from daskprep.stats.counts.counter import Tally
+from daskprep.stats.counts.tally import Limits, Tallies, Tallying
 from daskprep.stats.counts.values import Counts, count_values
 from daskprep.table import Column, Label, Labels
 
@@ -40,7 +41,7 @@ class Distinct(Tallying):
         found = count_values(column[:PROBE_ROWS], label)
         if len(found.values) < self.enough:
             found = count_values(column, label)
-        return self.merge_others([Tally(found, len(column), len(found.values))])
+        return self.merge_others([Tally.of(found, len(column))])
 
     def merge_others(self, parts: Sequence[Tally]) -> Tally:
         tally = Tally.merged(parts)

@@ -17,8 +17,9 @@ import numpy as np
 import pandas as pd
 
 from daskprep.stats.base import UNKNOWN, ColumnMap, Shuffled, Statistic
+from daskprep.stats.counts.counter import Tally
 from daskprep.stats.counts.sketch import SIZE, Sketch, keys_of
-from daskprep.stats.counts.tally import NO_ROWS, Limits, Tallies, Tally, Tallying
+from daskprep.stats.counts.tally import NO_ROWS, Limits, Tallies, Tallying
 from daskprep.stats.counts.values import (
     Counts,
     add_counts,
@@ -108,8 +109,7 @@ class Frequencies(Tallying):
         n_rows = len(column)
         limits = self.limits(n_rows)
         if not _looks_distinct(column, label, limits.probe):
-            counts = count_values(column, label)
-            return Tally(counts, n_rows, len(counts.values)).capped(limits.cap)
+            return Tally.of(count_values(column, label), n_rows).sketched_past(limits.cap)
         some = column[: limits.n_sketched]
         if (values := present_values(some)) is None:
             values = np.asarray(some[~is_missing(some)], dtype=object)

@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from daskprep.stats.counts.counter import Tally
 from daskprep.stats.counts.frequencies import Frequencies, Frequency
 from daskprep.stats.counts.sketch import SIZE
-from daskprep.stats.counts.tally import NO_ROWS, Limits, Tallies, Tally
+from daskprep.stats.counts.tally import NO_ROWS, Limits, Tallies
 from daskprep.table import Column, Label, Labels
 
 

@@ -18,44 +18,13 @@ import numpy as np
 
 from daskprep import kernels
 from daskprep.stats.base import GroupStatistic
+from daskprep.stats.counts.counter import Tally
 from daskprep.stats.counts.sketch import Sketch
-from daskprep.stats.counts.values import Counts, add_counts
+from daskprep.stats.counts.values import Counts
 from daskprep.stats.hashing import Hashes
 from daskprep.table import Block, Column, Floats, Label, Labels, Mask
 
 NO_ROWS = np.empty(0, np.int64)
-
-
-class Tally(NamedTuple):
-    """Counts of the commoner values. No value's true count is over its count plus ``slack``."""
-
-    kept: Counts
-    """In no set order."""
-    n_rows: int
-    most_distinct: int
-    slack: int = 0
-    sketch: Sketch | None = None
-    """None while every value is kept."""
-
-    def sketched(self) -> Sketch:
-        return self.sketch or Sketch.of(self.kept.values)
-
-    def capped(self, cap: int) -> Tally:
-        values, counts = self.kept
-        if len(values) <= cap:
-            return self
-        order = np.argpartition(-counts, cap // 4)
-        top, slack = np.sort(order[: cap // 4]), self.slack + int(counts[order[cap // 4]])
-        kept = Counts(values[top], counts[top])
-        return self._replace(kept=kept, slack=slack, sketch=self.sketched())
-
-    @classmethod
-    def merged(cls, parts: Sequence[Tally]) -> Tally:
-        kept, n_rows = add_counts([part.kept for part in parts]), sum(p.n_rows for p in parts)
-        if not any(part.sketch for part in parts):
-            return cls(kept, n_rows, len(kept.values))
-        most_distinct, slack = sum(p.most_distinct for p in parts), sum(p.slack for p in parts)
-        return cls(kept, n_rows, most_distinct, slack, Sketch.union([p.sketched() for p in parts]))
 
 
 class Limits(NamedTuple):
@@ -109,7 +78,7 @@ class Tallying(GroupStatistic[Tallies]):
     def tally_other(self, column: Column, label: Label) -> Any: ...
 
     def merge_others(self, parts: Sequence[Any]) -> Any:
-        return Tally.merged(parts).capped(self.limits(0).cap)
+        return Tally.merged(parts).sketched_past(self.limits(0).cap)
 
     def chunk(self, block: Block) -> dict[Labels, Tallies]:
         return {self.columns: self.chunk_group(block, self.columns)}

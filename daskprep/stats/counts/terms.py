@@ -16,7 +16,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daskprep.stats.counts.commonest import Commonest, TextCounts
+from daskprep.stats.counts.commonest import Commonest
+from daskprep.stats.counts.counter import Tally
+from daskprep.stats.counts.values import Counts
 from daskprep.table import Block, Label
 from daskprep.table.text import as_text, positions_in
 
@@ -137,15 +139,12 @@ class CommonestTerms(Commonest):
 
     name = "commonest terms"
 
-    def count(self, block: Block, label: Label) -> Iterator[TextCounts]:
+    def count(self, block: Block, label: Label) -> Iterator[Tally]:
         text = as_text(block[label])
         for passage in (Passage(text[rows]) for rows in passage_rows(text)):
-            values, counts, totals, *_ = zip(
-                *(
-                    TextCounts.of(t.codes, t.distinct)
-                    for t in ngrams(passage.words(), self.lengths)
-                ),
-                strict=True,
+            by_length = ngrams(passage.words(), self.lengths)
+            values, counts = zip(
+                *(Tally.of_codes(t.codes, t.distinct).kept for t in by_length), strict=True
             )
             # Terms of different lengths never coincide, so there is nothing to add up.
-            yield TextCounts(pa.concat_arrays(values), np.concatenate(counts), sum(totals))
+            yield Tally.of(Counts(pa.concat_arrays(values), np.concatenate(counts)))

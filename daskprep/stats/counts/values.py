@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from daskprep.stats.base import ColumnStatistic
 from daskprep.table import Block, Column, Label
@@ -21,7 +22,8 @@ _ONES = np.broadcast_to(np.int64(1), 2**40)
 class Counts(NamedTuple):
     """Distinct values, gaps aside. Numbers and dates are sorted; text is in no set order."""
 
-    values: np.ndarray
+    values: Any
+    """A NumPy array, or one of Arrow text."""
     counts: np.ndarray
 
 
@@ -76,8 +78,13 @@ def add_counts(parts: Sequence[Counts]) -> Counts:
     parts = [part for part in parts if len(part.values)] or parts[:1]
     if len(parts) == 1:
         return parts[0]
-    values = np.concatenate([part.values for part in parts])
     counts = np.concatenate([part.counts for part in parts], dtype=np.int64)
+    if isinstance(parts[0].values, pa.Array):
+        text = pa.concat_arrays([part.values for part in parts]).dictionary_encode()
+        return Counts(
+            text.dictionary, np.bincount(text.indices.to_numpy(), counts).astype(np.int64)
+        )
+    values = np.concatenate([part.values for part in parts])
     if values.dtype == object:
         # Not pandas' factorize, which in some versions ends a string at a NUL.
         totals: dict[object, int] = {}

@@ -134,7 +134,7 @@ class Windows(NamedTuple):
             values = held[: some.n_columns, None, : max(counts[0].max(), width)]
             values.sort()
             n_held, n_below, n = counts[..., None]
-            return cls(values, n_held, n_below, *ends[..., None], n).narrowed([prob], width)
+            return cls._make([values, n_held, n_below, *ends[..., None], n]).narrowed([prob], width)
 
         groups = []
         for first in range(0, view.n_columns, len(held)):
