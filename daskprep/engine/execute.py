@@ -6,6 +6,7 @@ import operator
 import sys
 import threading
 import uuid
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
@@ -21,10 +22,11 @@ from dask.base import get_scheduler
 from dask.callbacks import Callback
 from dask.order import order
 from dask.system import CPU_COUNT
-from dask.task_spec import List, Task, TaskRef
+from dask.task_spec import Alias, DataNode, List, Task, TaskRef
 from threadpoolctl import ThreadpoolController
 
 from daskprep.engine.progress import progress_bar
+from daskprep.engine.room import release_if_short
 from daskprep.engine.source import Graph, frame_graph
 from daskprep.engine.workers import check_workers
 from daskprep.support.budget import machine_bytes, threads_within
@@ -188,10 +190,35 @@ def for_each_partition(
     frame: dd.DataFrame, function: Callable[[pd.DataFrame, int], T], executor: Executor
 ) -> list[T]:
     """Call ``function(partition, number)`` where each partition is, for a small result."""
-    graph, keys = frame_graph(frame)
-    name = new_name("partition")
-    calls = [(name, number) for number in range(len(keys))]
-    for call, key in zip(calls, keys, strict=True):
-        graph[call] = Task(call, function, TaskRef(key), call[1])
+    graph, calls = partition_calls(frame, function)
+    name = new_name("partitions")
     graph[name] = Task(name, list, List(*map(TaskRef, calls)))
     return executor.run(graph, name, calls)
+
+
+def partition_calls(frame: dd.DataFrame, function: Callable[..., Any]) -> tuple[Graph, list[Any]]:
+    """A graph, and in it the key of each call.
+
+    A partition is made inside the task that uses it. As results of their own, several would wait
+    in a worker's memory, and be copied between workers.
+    """
+    graph, keys = frame_graph(frame)
+    uses = Counter([*keys, *(k for node in graph.values() for k in _dependencies(node))])
+    # The scheduler has to see the tasks of a peer-to-peer shuffle as they are.
+    is_plain = all(type(node) in (Task, DataNode, Alias) for node in graph.values())
+    name = new_name("partition")
+    for number, key in enumerate(keys):
+        is_own = is_plain and uses[key] == 1 and type(graph.get(key)) is Task
+        partition = graph.pop(key) if is_own else TaskRef(key)
+        graph[name, number] = Task((name, number), _call, function, partition, number)
+    return graph, [(name, number) for number in range(len(keys))]
+
+
+def _dependencies(node: Any) -> Any:
+    return getattr(node, "dependencies", ())
+
+
+def _call(function: Callable[[Any, int], T], partition: Any, number: int) -> T:
+    result = function(partition, number)
+    release_if_short()
+    return result

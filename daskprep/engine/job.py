@@ -15,6 +15,7 @@ from daskprep.core.chain import Chain
 from daskprep.core.planner import Tap
 from daskprep.core.step import Transform
 from daskprep.engine.batching import joined
+from daskprep.engine.room import release_if_short
 from daskprep.engine.source import blocks_of, pickled_size
 from daskprep.support.budget import BLOCK_BYTES, rows_within
 from daskprep.table import Block, Label
@@ -97,6 +98,7 @@ class Job:
         for block in self.cut(blocks):
             states = self._add(states, block)
             del block  # or it would stay in memory while the next is read
+        release_if_short()
         return Partial(states, lengths)
 
     @np.errstate(all="ignore")

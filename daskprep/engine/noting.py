@@ -14,15 +14,14 @@ from typing import Any, Generic, TypeAlias, TypeVar
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
-from dask.task_spec import Task, TaskRef
 
 from daskprep.core.recognition import EitherWay
 from daskprep.core.replay import BlockMap
-from daskprep.engine.execute import Executor, new_name
+from daskprep.engine.execute import Executor, partition_calls
 from daskprep.engine.mapping import for_writing
 from daskprep.engine.recognition import map_recognising
 from daskprep.engine.reduction import merge_tree, share
-from daskprep.engine.source import Source, frame_graph
+from daskprep.engine.source import Source
 from daskprep.engine.widening import Pieces, frames_of
 from daskprep.table import Block
 
@@ -64,11 +63,7 @@ class Noted(Generic[Note]):
         self, function: Callable[[pd.DataFrame, int], T], executor: Executor
     ) -> tuple[list[T], Note | None]:
         """As ``for_each_partition``; and the merged notes, or None if there are no rows."""
-        graph, keys = frame_graph(self.with_notes)
-        name = new_name("partition")
-        calls = [(name, number) for number in range(len(keys))]
-        for call, key in zip(calls, keys, strict=True):
-            graph[call] = Task(call, _detach, function, TaskRef(key), call[1])
+        graph, calls = partition_calls(self.with_notes, partial(_detach, function))
         root = merge_tree(graph, calls, _merge, share(graph, self.merge), 8)
         results, notes = executor.run(graph, root, calls)
         return results, self.merge(notes) if notes else None

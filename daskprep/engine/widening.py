@@ -8,13 +8,13 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import dask.dataframe as dd
 import pandas as pd
 
 from daskprep.engine.bounds import cut_in_step, most_rows_of
+from daskprep.engine.room import worker_limit
 from daskprep.support.budget import BLOCK_BYTES, IDLE_BYTES, machine_bytes
 from daskprep.table import Block, from_frame
 
@@ -52,12 +52,8 @@ class Widening:
 
 
 def _room() -> int:
-    limit = None
-    if distributed := sys.modules.get("distributed"):
-        with suppress(ValueError):  # not on a worker
-            limit = distributed.get_worker().memory_manager.memory_limit
     # A worker pauses at four fifths of its limit.
-    return (limit or machine_bytes()) * 4 // 5 - IDLE_BYTES
+    return (worker_limit() or machine_bytes()) * 4 // 5 - IDLE_BYTES
 
 
 def _row_bytes(meta: pd.DataFrame) -> int:

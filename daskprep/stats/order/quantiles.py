@@ -69,6 +69,12 @@ class Quantiles(GroupStatistic[_Digest]):
     def survives(self) -> Change:  # type: ignore[override]
         return Change.NONE if self.within else Change.MONOTONE
 
+    @property
+    def nbytes(self) -> int:
+        """Of many quantiles, the summary of some 25 million rows."""
+        n_probs = len(self.probs)
+        return int(80_000 * math.sqrt(n_probs)) * len(self.columns) if n_probs > 100 else 0
+
     def chunk(self, block: Block) -> dict[Labels, _Digest]:
         return {self.columns: self.chunk_group(block, self.columns)} if self.columns else {}
 
