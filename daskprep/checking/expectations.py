@@ -21,7 +21,7 @@ from daskprep.table import Block, Kind, Label, Labels
 
 # The share of rows whose level occurs once is about that of the next batch's new levels.
 MAX_SINGLES = 0.5
-_ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ][\d:.]+ ?(Z|UTC|[+-][\d:]+)?)?)?")
+ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ][\d:.]+ ?(Z|UTC|[+-][\d:]+)?)?)?")
 
 
 def statistics_for(
@@ -75,10 +75,7 @@ def _lasting(portrait: Portrait) -> Portrait:
     """Without levels that new data will not repeat: ids, names and dates."""
     if not isinstance(portrait, TextPortrait) or not portrait.levels:
         return portrait
-    if all(map(_ISO_DATE.fullmatch, portrait.levels)):
-        # Nor is one day's file odd for having one date.
-        return replace(portrait, levels={}, most_alike=portrait.n_present)
     n_singles = sum(count == 1 for count in portrait.levels.values())
-    return (
-        replace(portrait, levels={}) if n_singles > MAX_SINGLES * portrait.n_present else portrait
-    )
+    are_ids = n_singles > MAX_SINGLES * portrait.n_present
+    are_dates = all(map(ISO_DATE.fullmatch, portrait.levels))
+    return replace(portrait, levels={}) if are_ids or are_dates else portrait

@@ -18,6 +18,7 @@ from daskprep.core.replay import Replay
 from daskprep.core.step import Overwrite
 from daskprep.stats.base import ColumnStatistic
 from daskprep.stats.portraits import TextPortrait
+from daskprep.support.saveable import Saveable
 from daskprep.support.wording import quoted, suggestion
 from daskprep.table import Block, Column, Kind, Label, Labels, Schema
 from daskprep.table.casts import Mismatch
@@ -48,6 +49,10 @@ class _AsInFit(Overwrite):
 
     def describe(self) -> list[tuple[str, str]]:
         return []
+
+
+# It lasts for one check, so no model file may name it.
+del Saveable.known[_AsInFit.saved_name()]
 
 
 @dataclass(frozen=True)

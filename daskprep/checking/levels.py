@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from daskprep.checking.expectations import ISO_DATE
 from daskprep.checking.limits import Limits, Problem, Share
 from daskprep.stats.portraits import TextPortrait
 from daskprep.support.wording import counted, listed
@@ -48,6 +49,8 @@ def compare_levels(
 def _has_gone_constant(before: TextPortrait, now: TextPortrait, limits: Limits) -> bool:
     if not (now.is_complete and len(now.levels) == 1 < now.n_present):
         return False
+    if not before.is_complete and all(map(ISO_DATE.fullmatch, now.levels)):
+        return False  # one day's file
     # A constant that has changed is a new level.
     most = max(before.levels.values()) if before.is_complete else before.most_alike
     alike = Share(most, before.n_present), Share(now.n_present, now.n_present)

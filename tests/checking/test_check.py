@@ -125,6 +125,8 @@ def test_later_dates_new_ids_and_another_float_width_are_normal():
     fit = dp.Expect().fit(orders(0, 10_000).astype({"rate": "float32"}))
     new = orders(14_400, 1000)
     assert blamed(fit.check(new)) == []
+    years = pd.DataFrame({"text": pd.date_range("2015", periods=2000).astype(str)})
+    assert dp.Expect().fit(years).check(new).ok
     assert blamed(fit.check(new.assign(number=new.number * 1000)))[0][0] == "number"
 
 

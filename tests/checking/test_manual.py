@@ -4,7 +4,6 @@ import json
 import os
 import re
 import subprocess
-import sys
 import threading
 from http.client import HTTPConnection
 from pathlib import Path
@@ -15,7 +14,7 @@ import pandas as pd
 import pytest
 
 import daskprep as dp
-from tests.cli.test_cli import succeed
+from tests.cli.test_cli import run, succeed
 
 PAGE = (Path(__file__).parents[2] / "docs" / "new-data.md").read_text("utf-8")
 
@@ -39,18 +38,25 @@ def first_fit(tmp_path, monkeypatch):
 
 def night(today):
     today.to_parquet("today.parquet")
-    script = f'daskprep() {{ "{sys.executable}" -m daskprep "$@"; }}\n{block("sh")}'
-    return subprocess.run(["sh", "-c", script], capture_output=True, text=True, check=False)
+    first, *lines = block("sh").splitlines()
+    assert first == "set -e"
+    # Our commands run in this process, which spares starting Python for each.
+    for line in lines:
+        if not line.startswith("daskprep "):
+            subprocess.run(["sh", "-c", line], check=True)
+        elif (result := run(line.removeprefix("daskprep "))).exit_code:
+            break
+    return result
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a shell")
 def test_the_nightly_job_stops_at_a_broken_file_and_learns_from_a_sound_one():
     stopped = night(trips(1).assign(miles=np.nan))
-    assert (stopped.returncode, json.loads(stopped.stdout)["ok"]) == (3, False)
+    assert (stopped.exit_code, json.loads(stopped.stdout)["ok"]) == (3, False)
     assert (os.listdir("history"), Path("prepared").exists()) == (["first.parquet"], False)
 
     done = night(trips(1))
-    assert done.returncode == 0, done.stderr
+    assert done.exit_code == 0, done.output
     old, new = trips(0).miles, trips(1).miles
     assert pd.read_parquet("prepared").miles.to_numpy() == pytest.approx(
         (new - old.mean()) / old.std()
