@@ -45,8 +45,12 @@ def apply_model(
     model: Estimator, data: dd.DataFrame, path: str, overwrite: bool, checker: Checker | None
 ) -> str:
     """What was done, in words. With a checker, nothing appears unless it finds no problem."""
-    source, counts = open_source(data, needed=()), Counter[str]()
-    inspection = checker.inspection(source.schema) if checker else None
+    source, replay, counts = open_source(data, needed=()), model.replay_, Counter[str]()
+    by_position = replay.is_by_position(source.schema)
+    if by_position and checker:
+        # A check must first rename the columns, so it takes a read of its own.
+        _stop_on_problems(checker.run(data, Execution()), path)
+    inspection = checker.inspection(source.schema) if checker and not by_position else None
     job = Job.plan(*inspection.scan, None) if inspection else None
 
     def each(write: Callable[[pd.DataFrame, int], T]) -> list[T]:
@@ -59,7 +63,7 @@ def apply_model(
 
     try:
         result = model.transform(data)
-        work = _reading_for(job, model.replay_.forward(source.schema, tuple(result.columns)))
+        work = _reading_for(job, replay.forward(source.schema, tuple(result.columns)))
         noted = Noted.of(source, work, partial(_run, job), partial(_merge, job))
         write_through(result, noted.with_notes.npartitions, each, path, overwrite)
     except ValueError:

@@ -97,3 +97,13 @@ def test_apply_encodes_the_table_of_the_fit_out_of_fold_as_transform_does():
     assert "Read 900 rows" in succeed("apply target old.parquet out --strict")
     expected = dp.TargetEncode().fit_transform(pd.read_parquet("old.parquet"), "fare")
     assert pd.read_parquet("out").port.to_numpy() == pytest.approx(expected.port)
+
+
+def test_a_model_of_an_array_is_applied_and_checked_by_position():
+    numbers = np.random.default_rng(0).normal(size=(300, 2))
+    dp.Recipe([dp.Expect(), dp.PreProcess("center")]).fit(numbers).save("array")
+    pd.DataFrame(numbers, columns=["a", "b"]).to_parquet("named.parquet")
+    succeed("apply array named.parquet out --strict")
+    assert pd.read_parquet("out").x1.to_numpy() == pytest.approx((numbers - numbers.mean(0))[:, 1])
+    pd.DataFrame(numbers * [1, 9], columns=["a", "b"]).to_parquet("named.parquet")
+    assert run("apply array named.parquet out --strict --overwrite").exit_code == 3
