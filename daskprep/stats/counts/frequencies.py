@@ -32,6 +32,7 @@ from daskprep.table import Block, Column, Floats, Label, Labels
 from daskprep.table.columns import is_missing
 
 PROBED_FROM = 4096
+SHORT_PROBE = 768
 COUNTED_VALUES = 2**21
 """Shared among the columns."""
 BUCKET_VALUES = 2_500_000
@@ -77,10 +78,10 @@ def _looks_distinct(column: Column, label: Label, probe: np.ndarray) -> bool:
 def _probed_rows(n_rows: int, cap: int) -> np.ndarray:
     """Neighbours and distant rows both: sorted data repeats only among the former.
 
-    They are enough to show over a dozen repeats in a column that could be counted in full.
+    They are enough to show dozens of repeats in a column that could be counted in full.
     """
-    n_each = min(int(6 * math.sqrt(cap)), 1024 if n_rows > cap else 512)
-    return np.r_[:n_each, n_each : n_rows : n_rows // n_each] if n_rows >= PROBED_FROM else NO_ROWS
+    n_each = min(int(6 * math.sqrt(cap)), 1024 if n_rows > cap else SHORT_PROBE)
+    return np.r_[:n_each, n_each : n_rows : n_rows // n_each - 1]
 
 
 @dataclass(frozen=True)
@@ -101,9 +102,10 @@ class Frequencies(Tallying):
         # Some of the rows of a column that looks distinct hold enough values to clear it.
         share = min(1, max(self.cuts[1], 1) / 40) if self.cuts else 1
         size = SIZE if len(self.columns) <= 256 else SIZE // 4
-        return Limits(
-            self._cap, size, probe=_probed_rows(n_rows, self._cap), n_sketched=int(n_rows * share)
-        )
+        # Where a sketch can clear a column, even the short blocks of folds need not be counted.
+        is_probed = n_rows >= (PROBED_FROM if share == 1 else 2 * SHORT_PROBE)
+        probe = _probed_rows(n_rows, self._cap) if is_probed else NO_ROWS
+        return Limits(self._cap, size, probe=probe, n_sketched=int(n_rows * share))
 
     def tally_other(self, column: Column, label: Label) -> Any:
         n_rows = len(column)

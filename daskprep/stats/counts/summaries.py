@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from daskprep.stats.counts.counter import Tally
-from daskprep.stats.counts.frequencies import Frequencies, Frequency
+from daskprep.stats.counts.frequencies import PROBED_FROM, Frequencies, Frequency
 from daskprep.stats.counts.sketch import SIZE
 from daskprep.stats.counts.tally import NO_ROWS, Limits, Tallies
 from daskprep.table import Column, Label, Labels
@@ -47,7 +47,7 @@ class ValueSummaries(Frequencies):
 
     def limits(self, n_rows: int) -> Limits:
         # Every row is sketched, rather than just enough for a verdict.
-        probe = super().limits(n_rows).probe if n_rows > self._cap else NO_ROWS
+        probe = super().limits(n_rows).probe if n_rows > max(self._cap, PROBED_FROM) else NO_ROWS
         return Limits(self._cap, SIZE, probe=probe, n_sketched=n_rows)
 
     def tally_other(self, column: Column, label: Label) -> Any:
