@@ -20,7 +20,7 @@ from benchmarks.job import Job, matches
 from benchmarks.jobs import diagnostics, orders
 from benchmarks.tables import GAPS, ORDERS, TALL, WIDE
 
-SECONDS = 3
+SECONDS = 2
 # Python would run a handler only once it had the GIL, so this one is in C.
 SAMPLER = """
 #include <signal.h>

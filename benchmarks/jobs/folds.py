@@ -79,7 +79,13 @@ JOBS = [
         Script(lambda data: dp.PreProcess(**METHODS).fit_folds(dp.create_folds(data, k=K))),
         [
             Peer("one fit", lambda files: MAIN_JOB.run(files.daskprep()), same_scans, goal=0.5),
-            Peer("a loop of Polars + NumPy", _listed(loop_with_numpy), same_rotations, goal=10),
+            Peer(
+                "a loop of Polars + NumPy",
+                _listed(loop_with_numpy),
+                same_rotations,
+                goal=10,
+                slow=True,
+            ),
             Peer(
                 "cvmatrix",
                 _listed(with_cvmatrix),
