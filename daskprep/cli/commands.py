@@ -207,13 +207,14 @@ def _common_options(params: dict[str, Any]) -> dict[str, Any]:
 
 def _as_in_fit(estimator: Estimator) -> dict[str, Any]:
     """What the model knows of its columns, as ``read_like`` takes it."""
-    contract = estimator.replay_.contract
+    replay, contract = estimator.replay_, estimator.replay_.contract
     kinds = {**contract.kinds, **contract.level_kinds}
     return {
         "spelling": contract.spelling,
         "kinds": {label: None if kind is Kind.OTHER else kind for label, kind in kinds.items()},
         "ids": contract.ids,
         "outcome": contract.outcome,
+        "unused": kinds.keys() - {*replay.needed, *replay.outputs},
     }
 
 

@@ -18,7 +18,7 @@ from daskprep.stats.counts.commonest import Commonest
 from daskprep.support.options import check_choice, check_number
 from daskprep.support.wording import counted, quoted, warn
 from daskprep.table import Block, Column, Kind, Label, Labels, Schema
-from daskprep.table.text import NULLABLE_TEXT, KnownLevels, as_text
+from daskprep.table.text import NULLABLE_TEXT, KnownLevels, NoLevels, as_text
 
 MAX_KEPT_LEVELS = 100_000
 MISSING = "missing"
@@ -42,7 +42,13 @@ class _LevelTransform(Transform):
         return tuple(self.levels)
 
     def apply(self, block: Block) -> Block:
-        return block.assign({c: self.forward(c, block[c]) for c in self.levels if c in block})
+        mapped = {}
+        for label in filter(block.__contains__, self.levels):
+            try:
+                mapped[label] = self.forward(label, block[label])
+            except NoLevels:
+                raise NoLevels(f"Column {label!r}") from None
+        return block.assign(mapped)
 
     def inputs_for(self, outputs: Set[Label]) -> set[Label]:
         return set(outputs)

@@ -112,6 +112,7 @@ def read_like(
     ids: Collection[Label] = (),
     outcome: Label | None = None,
     lenient: bool = False,
+    unused: Collection[Label] = (),
     *,
     columns: Iterable[Label] | None = None,
     dtype: Mapping[Label, Any] | None = None,
@@ -124,8 +125,8 @@ def read_like(
 
     ``spelling`` is what the model's reader recorded. ``kinds`` has all the model's columns, with
     ``FACTOR`` for text and None where the cells are to decide. A cell of another kind is refused,
-    except in the ``outcome`` or if ``lenient``. The ``ids``, and columns that are not in ``kinds``,
-    stay as written.
+    except in the ``outcome``, in ``unused`` columns or if ``lenient``. The ``ids``, and columns
+    that are not in ``kinds``, stay as written.
     """
     gaps = None if na_values is None else tuple(map(str, as_labels(na_values)))
     options = CsvOptions(**csv, na_values=gaps)
@@ -142,6 +143,7 @@ def read_like(
         tuple(map(str, ids)),
         None if outcome is None else str(outcome),
         lenient,
+        frozenset(map(str, unused)),
     )
     has_dates = any(pandas_dtype(kind).kind == "M" for kind in dtype.values())
     if options.date_format == SERIAL and not (has_dates or Kind.DATE in expected.kinds.values()):

@@ -9,6 +9,7 @@ from enum import Enum, IntFlag
 from typing import Any, ClassVar, Final, Generic, Protocol, Self, TypeVar
 
 from daskprep.table import Block, Floats, Label, Labels
+from daskprep.table.text import NoLevels
 
 State = TypeVar("State")
 Part = TypeVar("Part")
@@ -183,7 +184,13 @@ class ColumnStatistic(_ByColumn[dict[Label, Part]]):
     def merge_column(self, parts: Sequence[Part]) -> Part: ...
 
     def chunk(self, block: Block) -> dict[Label, Part]:
-        return {label: self.chunk_column(block, label) for label in self.columns}
+        parts = {}
+        for label in self.columns:
+            try:
+                parts[label] = self.chunk_column(block, label)
+            except NoLevels:
+                raise NoLevels(f"Column {label!r}") from None
+        return parts
 
     def merge(self, states: Sequence[dict[Label, Part]]) -> dict[Label, Part]:
         return {c: self.merge_column([state[c] for state in states]) for c in self.columns}

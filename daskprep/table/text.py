@@ -20,6 +20,13 @@ BOOLEAN_LEVELS = ("FALSE", "TRUE")
 FEW_ROWS = 8
 
 
+class NoLevels(ValueError):
+    """Raised again, with the column's name, by a caller that knows it."""
+
+    def __str__(self) -> str:
+        return f"{self.args[0]} holds values that cannot be levels, such as lists. Leave it out."
+
+
 def label_of(value: Any) -> str:
     if isinstance(value, bool | np.bool_):
         return BOOLEAN_LEVELS[bool(value)]
@@ -57,7 +64,16 @@ def level_codes(column: Column) -> tuple[np.ndarray, pa.LargeStringArray]:
         return column.codes, as_text(column.categories)
     if _holds_text(column):
         return _encoded(as_text(column))
-    codes, values = pd.factorize(column if hasattr(column, "dtype") else np.array(column, object))
+    column = column if hasattr(column, "dtype") else np.array(column, object)
+    if column.dtype == object and pd.api.types.infer_dtype(column).startswith("mixed"):
+        # To Python, True is equal to 1.
+        is_truth = np.array([isinstance(value, bool | np.bool_) for value in column])
+        column = column.copy()
+        column[is_truth] = [*map(label_of, column[is_truth])]
+    try:
+        codes, values = pd.factorize(column)
+    except TypeError:
+        raise NoLevels("A column") from None
     values = np.asarray(values)
     if values.dtype.kind == "f" and (np.abs(values) < 2**53).all() and not (values % 1).any():
         values = values.astype(np.int64)

@@ -230,3 +230,8 @@ def test_a_file_with_another_separator_is_not_given_thousands_on_the_models_word
     fit(train)
     assert "decimals or thousands" in refusal(new)
     assert applied(new.replace("500", "50"))["x"] == [1.5]
+
+
+def test_a_column_that_the_model_drops_may_hold_anything():
+    fit("flat,x\n1,1\n1,2\n")
+    assert applied("flat,x\nunknown,5\n") == {"x": [5]}

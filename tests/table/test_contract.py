@@ -305,3 +305,14 @@ def test_a_model_of_format_1_knows_its_booleans_by_their_levels(container):
     for paid in ([True, None, False], [1, None, 0], ["True", None, "False"]):
         result = fit.transform(container(pd.DataFrame({"paid": paid, "n": [5, 0, 5]})))
         assert cells(result) == {"paidTRUE": [1, None, 0], "nTRUE": [1, 0, 1]}
+
+
+def test_true_and_one_are_different_levels_among_objects():
+    for frame in (objects(True, 1, "x"), objects(1, True, "x")):
+        assert sorted(dp.PoolRare().fit(frame).levels_["c"]) == ["1", "TRUE", "x"]
+
+
+@pytest.mark.parametrize("step", [dp.PoolRare, dp.FillLevels, dp.CountEncode, dp.OrdinalEncode])
+def test_a_column_of_lists_is_refused_by_name(step):
+    with pytest.raises(ValueError, match=r"Column 'c' holds .* such as lists"):
+        step().fit_transform(objects([1], [2, 3], None))

@@ -52,7 +52,7 @@ class ColumnParser:
         elif (kind := expected.kinds.get(name)) in _LETTERS:
             is_float = kind is Kind.NUMBER and self._usual.type == "float"
             self._kind = "f" if is_float else _LETTERS[kind]
-            if name != expected.outcome and not expected.lenient:
+            if expected.is_required(name):
                 self._required = f"was {kind.value} in fit, but is not here"
         self._takes_amounts = self._kind in ("i", "u", "f") and (
             dtype is not None or bool(self._usual.amounts)

@@ -99,6 +99,12 @@ class Expected:
     outcome: str | None = None
     lenient: bool = False
     """Whether a column of another kind is read as text, rather than refused."""
+    unused: Collection[str] = ()
+    """Columns that the model drops unread."""
+
+    def is_required(self, name: str) -> bool:
+        """Whether the column must be of the kind that it was."""
+        return not (self.lenient or name == self.outcome or name in self.unused)
 
     def verbatim(self, names: Collection[str]) -> set[str]:
         """The columns that only pass through. With no name in common, a model goes by position."""
