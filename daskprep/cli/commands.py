@@ -34,7 +34,7 @@ from daskprep.recipe_file import read_recipe
 from daskprep.resampling.time_slices import split_at
 from daskprep.support.wording import plain
 from daskprep.table import Kind, Label
-from daskprep.table.schema import as_labels
+from daskprep.table.columns import as_labels
 
 # Enough of a table for PreProcess to check its methods and options against.
 _ANY_NUMBERS = pd.DataFrame({"any": [0.0], "other": [0.0]})

@@ -70,7 +70,7 @@ class Bin(Estimator):
 
     Parameters
     ----------
-    columns : label or list, optional
+    columns : label, list or selector, optional
         By default every numeric column but the outcome.
     bins : int or list
         How many bins of about equal counts; tied quantiles make one edge, which leaves fewer.
@@ -91,11 +91,7 @@ class Bin(Estimator):
     """
 
     def __init__(
-        self,
-        columns: Any = None,
-        *,
-        bins: int | Sequence[float] = 5,
-        **options: Unpack[Options],
+        self, columns: Any = None, *, bins: int | Sequence[float] = 5, **options: Unpack[Options]
     ) -> None:
         super().__init__(**options)
         self.columns = columns

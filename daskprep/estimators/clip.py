@@ -42,7 +42,7 @@ class Clip(Estimator):
 
     Parameters
     ----------
-    columns : label or list, optional
+    columns : label, list or selector, optional
         By default every numeric column but the outcome.
     tails : float or pair
         The shares of the values to cap from below and from above. 0 caps new data at the least

@@ -17,8 +17,7 @@ from daskprep.estimators.base import Estimator, Options
 from daskprep.support.options import check_choice
 from daskprep.support.wording import listed
 from daskprep.table import Block, Column, Floats, Kind, Label, Labels, Schema
-from daskprep.table.columns import is_missing, kind_of
-from daskprep.table.schema import as_labels
+from daskprep.table.columns import as_labels, is_missing, kind_of
 
 PARTS = {
     "year": pc.year,
@@ -123,7 +122,7 @@ class DateParts(Estimator):
 
     Parameters
     ----------
-    columns : label or list, optional
+    columns : label, list or selector, optional
         By default every date column but the outcome.
     parts : str or list
         Any of year, quarter, month, week (ISO), day, doy (day of the year, from 1), dow (day of

@@ -91,9 +91,7 @@ class Derive(Estimator):
     """
 
     def __init__(
-        self,
-        columns: Mapping[Label, str | Callable[..., Any]],
-        **options: Unpack[Options],
+        self, columns: Mapping[Label, str | Callable[..., Any]], **options: Unpack[Options]
     ) -> None:
         super().__init__(**options)
         self.columns = columns

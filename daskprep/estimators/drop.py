@@ -8,7 +8,7 @@ from daskprep.core.step import Outline, Transform
 from daskprep.estimators.base import Estimator, Options
 from daskprep.estimators.preprocess.filters import DropColumns
 from daskprep.table import Labels, Schema
-from daskprep.table.schema import as_labels
+from daskprep.table.columns import as_labels
 
 
 class Drop(Estimator):
@@ -27,11 +27,7 @@ class Drop(Estimator):
     1    2
     """
 
-    def __init__(
-        self,
-        columns: Any,
-        **options: Unpack[Options],
-    ) -> None:
+    def __init__(self, columns: Any, **options: Unpack[Options]) -> None:
         super().__init__(**options)
         self.columns = columns
 

@@ -19,7 +19,7 @@ class DropMissing(Estimator):
     ----------
     max_share : float
         Drop a column if more than this share of its rows are gaps.
-    columns : label or list, optional
+    columns : label, list or selector, optional
         Those to look at, of any type. By default all but the outcome.
 
     Attributes
@@ -35,11 +35,7 @@ class DropMissing(Estimator):
     """
 
     def __init__(
-        self,
-        max_share: float = 0.5,
-        *,
-        columns: Any = None,
-        **options: Unpack[Options],
+        self, max_share: float = 0.5, *, columns: Any = None, **options: Unpack[Options]
     ) -> None:
         super().__init__(**options)
         self.max_share = max_share

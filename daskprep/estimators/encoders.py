@@ -96,7 +96,7 @@ class CountEncode(LevelEncoder):
 
     Parameters
     ----------
-    columns : label or list, optional
+    columns : label, list or selector, optional
         By default every text or categorical column but the outcome.
     share : bool
         Divide by the number of rows.
@@ -174,7 +174,7 @@ class OrdinalEncode(LevelEncoder):
 
     Parameters
     ----------
-    columns : label or list, optional
+    columns : label, list or selector, optional
         By default every text or categorical column but the outcome.
 
     Attributes

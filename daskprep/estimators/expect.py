@@ -108,7 +108,7 @@ class Expect(Checks, Estimator):
 
     Parameters
     ----------
-    columns : label or list, optional
+    columns : label, list or selector, optional
         By default every column but the outcome and ids.
 
     Examples
@@ -121,11 +121,7 @@ class Expect(Checks, Estimator):
 
     only_watches = True
 
-    def __init__(
-        self,
-        columns: Any = None,
-        **options: Unpack[Options],
-    ) -> None:
+    def __init__(self, columns: Any = None, **options: Unpack[Options]) -> None:
         super().__init__(**options)
         self.columns = columns
 

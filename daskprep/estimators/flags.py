@@ -47,7 +47,7 @@ class FlagMissing(Estimator):
 
     Parameters
     ----------
-    columns : label or list, optional
+    columns : label, list or selector, optional
         Those to look at, of any type. By default all but the outcome.
 
     Attributes
@@ -64,11 +64,7 @@ class FlagMissing(Estimator):
     1  NaN      4          1.0
     """
 
-    def __init__(
-        self,
-        columns: Any = None,
-        **options: Unpack[Options],
-    ) -> None:
+    def __init__(self, columns: Any = None, **options: Unpack[Options]) -> None:
         super().__init__(**options)
         self.columns = columns
 

@@ -92,10 +92,10 @@ class Impute(Estimator):
 
     Parameters
     ----------
-    columns : label or list, optional
+    columns : label, list or selector, optional
         By default every numeric column but the outcome and ``by``.
     strategy : "median", "mean" or a number
-    by : label or list, optional
+    by : label, list or selector, optional
         Learn a fill for each level of these columns, up to 50,000 levels. A row whose level is
         new, is a gap, or had no values in fit gets the fill of the whole column.
 

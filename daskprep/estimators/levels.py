@@ -93,7 +93,7 @@ class PoolRare(Estimator):
 
     Parameters
     ----------
-    columns : label or list, optional
+    columns : label, list or selector, optional
         By default every text or categorical column but the outcome.
     min_share : float
         Keep a level that has at least this share of the rows that are not gaps.
@@ -199,7 +199,7 @@ class FillLevels(Estimator):
 
     Parameters
     ----------
-    columns : label or list, optional
+    columns : label, list or selector, optional
         By default every text or categorical column but the outcome.
     strategy : {"missing", "mode"}
         Fill with a level called ``missing``, which takes no scan; or with the commonest level,
@@ -220,11 +220,7 @@ class FillLevels(Estimator):
     """
 
     def __init__(
-        self,
-        columns: Any = None,
-        *,
-        strategy: str = MISSING,
-        **options: Unpack[Options],
+        self, columns: Any = None, *, strategy: str = MISSING, **options: Unpack[Options]
     ) -> None:
         super().__init__(**options)
         self.columns = columns

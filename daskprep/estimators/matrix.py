@@ -154,8 +154,8 @@ class DummyVars(_FormulaEstimator):
 class ModelMatrix(_FormulaEstimator):
     """The design matrix of a formula, as R's ``model.matrix``, but keeping rows with gaps.
 
-    Levels and knots are learned in fit, in the same scans: one for the levels of text, two for
-    knots at quantiles. The output is the formula's columns and no others.
+    Levels and knots are learned in fit, in the same scans: one, or two for knots at the quantiles
+    of a column that drifts. The output is the formula's columns and no others.
 
     Parameters
     ----------

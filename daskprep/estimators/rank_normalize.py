@@ -84,7 +84,7 @@ class RankNormalize(Estimator):
 
     Parameters
     ----------
-    columns : label or list, optional
+    columns : label, list or selector, optional
         By default every numeric column but the outcome.
     output : {"normal", "uniform"}
     n_quantiles : int

@@ -160,8 +160,8 @@ def _check_rows(are_any: bool) -> None:
 def lm(formula: str, data: Data, **options: Any) -> LinearModel:
     """Fit a linear model by least squares, as R's ``lm``.
 
-    One scan, after those that find the levels of text (one) or knots at quantiles (two). Memory
-    grows with the square of the columns, not with the rows. Rows with a gap in the response or a
+    One scan, after any that ``ModelMatrix`` would take to find levels and knots. Memory grows
+    with the square of the columns, not with the rows. Rows with a gap in the response or a
     predictor are left out, and so are the levels that only they have.
 
     Parameters

@@ -41,7 +41,7 @@ class RobustScale(Estimator):
 
     Parameters
     ----------
-    columns : label or list, optional
+    columns : label, list or selector, optional
         By default every numeric column but the outcome.
 
     Attributes

@@ -84,7 +84,7 @@ class BSpline(_Spline):
 
     Parameters
     ----------
-    columns : label or list of labels
+    columns : label, list or selector
     df : int, optional
         The number of new columns. It puts ``df - degree - intercept`` knots at even quantiles.
     degree : int
@@ -144,7 +144,7 @@ class NaturalSpline(_Spline):
 
     Parameters
     ----------
-    columns : label or list of labels
+    columns : label, list or selector
     df : int, optional
         The number of new columns. It puts ``df - 1 - intercept`` knots at even quantiles.
     knots, boundary_knots, intercept

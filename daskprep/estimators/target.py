@@ -102,7 +102,7 @@ class TargetEncode(LevelEncoder):
 
     Parameters
     ----------
-    columns : label or list, optional
+    columns : label, list or selector, optional
         By default every text or categorical column but the outcome.
     smooth : "auto" or float
         How many rows the overall mean counts for. "auto" takes the variance within the level

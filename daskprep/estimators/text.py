@@ -27,7 +27,7 @@ from daskprep.stats.counts.terms import (
 from daskprep.support.options import check_number
 from daskprep.support.wording import counted, quoted
 from daskprep.table import Block, Floats, Kind, Label, Labels, Schema
-from daskprep.table.schema import as_labels
+from daskprep.table.columns import as_labels
 from daskprep.table.text import as_text, positions_in
 from daskprep.table.threads import map_each
 

@@ -20,7 +20,7 @@ from daskprep.io.paths import (
     list_files,
 )
 from daskprep.table import Kind, Label
-from daskprep.table.schema import as_labels
+from daskprep.table.columns import as_labels
 
 _DTYPES = {Kind.FACTOR: "str", Kind.BOOLEAN: "boolean", Kind.DATE: "datetime64[us]"}
 

@@ -16,7 +16,7 @@ from daskprep.estimators.preprocess.power_maps import AsinhMap, PowerMap
 from daskprep.plot import canvas
 from daskprep.support.options import check_choice
 from daskprep.table import Block, Floats, Label, from_frame
-from daskprep.table.schema import as_labels
+from daskprep.table.columns import as_labels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

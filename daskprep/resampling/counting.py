@@ -25,7 +25,7 @@ from daskprep.stats.rows.strata import FewStrata, Strata, StratumCounts
 from daskprep.support.options import check_number
 from daskprep.support.wording import counted, quoted
 from daskprep.table import Floats, Kind, Labels
-from daskprep.table.schema import as_labels
+from daskprep.table.columns import as_labels
 
 MAX_SPLITS = 10_000
 Seeds = Sequence[np.random.SeedSequence]

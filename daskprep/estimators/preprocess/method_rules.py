@@ -8,7 +8,8 @@ from typing import Any
 
 from daskprep.support.wording import quoted, suggestion, warn
 from daskprep.table import Kind, Label, Labels, Schema
-from daskprep.table.schema import Placeholder, as_labels
+from daskprep.table.columns import as_labels
+from daskprep.table.schema import Placeholder
 
 FILTERS = ("zv", "nzv", "conditionalX", "corr", "linearCombo")
 POWERS = ("invHyperbolicSine", "BoxCox", "YeoJohnson", "expoTrans")
