@@ -41,7 +41,7 @@ def _tall(rows: int, n_files: int) -> Table:
 
 AXES = {
     "rows": Axis(
-        "main job", MAIN_JOB, 1_000_000, lambda n, less: _tall(n // less, n // less // 125_000)
+        "main job", MAIN_JOB, 1_000_000, lambda n, less: _tall(n // less, n // less // 125_000 or 1)
     ),
     "columns": Axis(
         "main job",
