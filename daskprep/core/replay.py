@@ -12,7 +12,7 @@ import pandas as pd
 
 from daskprep.core.chain import Chain
 from daskprep.core.planner import Learned
-from daskprep.core.recognition import EitherWay, Probe
+from daskprep.core.recognition import EitherWay, Function, Probe
 from daskprep.core.step import Transform
 from daskprep.support.saveable import Saveable
 from daskprep.support.wording import quoted, suggestion, warn
@@ -25,11 +25,17 @@ from daskprep.table.schema import Placeholder
 class BlockMap(NamedTuple):
     """Work for each block of a table."""
 
-    function: Callable[[Block], Block]
+    function: Function
     columns: Set[Label]
     """Those that it needs."""
     codable: Set[Label] = frozenset()
     """Those of them that may come as categoricals, if they are text."""
+
+    def wrapped(self, wrap: Callable[[Function], Function]) -> BlockMap:
+        """With ``wrap`` around the function; around each, if the fitted table has its own."""
+        if not isinstance(own := self.function, EitherWay):
+            return self._replace(function=wrap(own))
+        return self._replace(function=EitherWay(own.probe, wrap(own.new), wrap(own.fitted)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from daskprep.table import BlockReader
+from daskprep.engine.expressions import is_parquet_read, name_of, reader_of, tasks_of
 
 # Steps that keep each partition's rows in order and with their labels, or drop some.
 _ROW_WISE = {"Projection", "Drop", "Assign", "AsType", "Fillna", "Filter", "DropnaFrame"}
@@ -21,22 +21,18 @@ _ROW_WISE = {"Projection", "Drop", "Assign", "AsType", "Fillna", "Filter", "Drop
 
 def _origin(frame: dd.DataFrame) -> Any:
     step = frame.expr
-    while type(step).__name__ in _ROW_WISE or is_our_map(step):
+    while name_of(step) in _ROW_WISE or is_our_map(step):
         step = step.frame
     return step
 
 
 def is_our_map(step: Any) -> bool:
     module = getattr(getattr(step, "func", None), "__module__", None)
-    return type(step).__name__ == "MapPartitions" and module == "daskprep.engine.mapping"
+    return name_of(step) == "MapPartitions" and module == "daskprep.engine.mapping"
 
 
 def _pandas_index(origin: Any) -> pd.Index | None:
-    return origin.frame.index if type(origin).__name__ == "FromPandas" else None
-
-
-def _is_parquet(origin: Any) -> bool:
-    return type(origin).__name__.startswith("ReadParquet")
+    return origin.frame.index if name_of(origin) == "FromPandas" else None
 
 
 def most_rows_of(frame: dd.DataFrame) -> list[int] | None:
@@ -46,12 +42,13 @@ def most_rows_of(frame: dd.DataFrame) -> list[int] | None:
         if not origin.known_divisions:
             return [-(-len(index) // origin.npartitions)] * origin.npartitions
         return np.diff([*index.searchsorted(origin.divisions[:-1]), len(index)]).tolist()
-    if isinstance(reader := getattr(origin, "func", None), BlockReader):
-        graph = origin.__dask_graph__()
-        found: list[Any] = [reader.most_rows(*graph[key].args) for key in origin.__dask_keys__()]
+    if reader := reader_of(origin):
+        found: list[Any] = [reader.most_rows(*task.args) for task in tasks_of(origin)]
         return None if None in found else found
     # The footers of many files would take long to fetch, and such a frame cannot be cut anyway.
-    return _rows_of_one_file(origin) if _is_parquet(origin) and origin.npartitions == 1 else None
+    return (
+        _rows_of_one_file(origin) if is_parquet_read(origin) and origin.npartitions == 1 else None
+    )
 
 
 def _rows_of_one_file(read: Any) -> list[int] | None:
@@ -78,7 +75,7 @@ def cut_in_step(
     index, divisions = _pandas_index(origin), frame.divisions
     if not frame.known_divisions:
         # Dask will pair by label, in any order. Were one repeated, it would mix up those rows.
-        is_one_file = _is_parquet(origin) and _is_ranged(origin)
+        is_one_file = is_parquet_read(origin) and _is_ranged(origin)
         is_unique = is_one_file or (index is not None and index.is_unique)
         return cut_evenly(frame, max(lengths), most_rows) if is_unique else None
     if len(lengths) != frame.npartitions or (index is None and not _is_ranged(origin)):

@@ -6,7 +6,6 @@ engine may join and cut these blocks as it does any others.
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -18,7 +17,7 @@ import pandas as pd
 from daskprep import kernels
 from daskprep.engine.job import Job, Partial
 from daskprep.engine.subset import positions
-from daskprep.stats.base import Shuffled, Statistic
+from daskprep.stats.base import Shuffled, Statistic, by_key
 from daskprep.stats.rows.assignment import Assignment, Split
 from daskprep.table import Block, Labels
 from daskprep.table.text import count_codes
@@ -124,11 +123,7 @@ class OfGroups(_Nested):
         }
 
     def merge(self, states: Sequence[dict[int, Partial]]) -> dict[int, Partial]:
-        by_group = defaultdict(list)
-        for state in states:
-            for group, part in state.items():
-                by_group[group].append(part)
-        return {group: self._merged(parts) for group, parts in by_group.items()}
+        return {group: self._merged(parts) for group, parts in by_key(states).items()}
 
     def unions(self, state: Mapping[int, Partial], members: np.ndarray) -> Iterator[Partial]:
         """For each row of flags by group, the merge of those groups.
@@ -195,8 +190,7 @@ class ShuffledSplits(Shuffled[dict[int, Any]]):
         return {i: self._inner(i).gather([piece for _, some in pieces for piece in some])}
 
     def merge(self, states: Sequence[dict[int, Any]]) -> dict[int, Any]:
-        present = sorted(set().union(*states))
-        return {i: self._inner(i).merge([s[i] for s in states if i in s]) for i in present}
+        return {i: self._inner(i).merge(parts) for i, parts in by_key(states).items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -235,8 +229,4 @@ class TrainingRows(Statistic[dict[int, np.ndarray]]):
         return np.array([sizes(round, len(train)) @ train for round, train, _ in self.splits])
 
     def merge(self, states: Sequence[dict[int, np.ndarray]]) -> dict[int, np.ndarray]:
-        merged: dict[int, np.ndarray] = {}
-        for state in states:
-            for number, counts in state.items():
-                merged[number] = merged.get(number, 0) + counts
-        return merged
+        return {number: np.sum(parts, axis=0) for number, parts in by_key(states).items()}

@@ -15,6 +15,7 @@ from dask.dataframe.utils import has_known_categories
 from dask.task_spec import Task, TaskRef
 
 from daskprep.core.replay import BlockMap
+from daskprep.engine.expressions import beneath, is_parquet_read, reader_of, tasks_of
 from daskprep.engine.mapping import in_pieces, map_frame, map_partitions, mapped
 from daskprep.engine.origins import casts_of, spelling_of
 from daskprep.engine.source import (
@@ -37,14 +38,9 @@ def are_self_contained(tasks: Sequence[Any]) -> bool:
 
 def plain_reads(frame: dd.DataFrame) -> list[Task]:
     """A task for each partition, if the frame is nothing but some columns of a ``BlockReader``."""
-    expression, columns = frame.expr, frame.columns.tolist()
-    while type(expression).__name__ == "Projection":
-        expression = expression.frame
-    if not isinstance(getattr(expression, "func", None), BlockReader):
-        return []
+    read, columns = beneath(frame.expr, "Projection"), frame.columns.tolist()
     # Not the frame's own graph, where a change of column order is fused with the read.
-    graph = expression.__dask_graph__()
-    tasks = (graph[key] for key in expression.__dask_keys__())
+    tasks = tasks_of(read) if reader_of(read) else []
     return [Task(task.key, task.func, *task.args, columns=columns) for task in tasks]
 
 
@@ -126,14 +122,13 @@ class DaskSource(Source):
         # Dask answers a selection by merging Parquet files, in time that grows with the square of
         # their number. With many, it is quicker to read a few columns too many.
         # Of other frames not even the number is asked: after set_index that would read the data.
-        is_parquet = type(self.frame.expr).__name__.startswith("ReadParquet")
-        is_many = is_parquet and self.frame.npartitions > MANY_PARTITIONS
+        is_many = is_parquet_read(self.frame.expr) and self.frame.npartitions > MANY_PARTITIONS
         if is_many and 2 * len(columns) > len(self.labels):
             columns = set(self.labels)
         frame = self.select(columns)
         meta = map_frame(dd.utils.make_meta(frame), function)
         frame, widening = within_budget(frame, self._as_given, meta)
-        reader = self.coded_reader(getattr(self.frame.expr, "func", None), codable)
+        reader = self.coded_reader(reader_of(self.frame.expr), codable)
         if widening or reader is None or not frame.known_divisions:
             return mapped(frame, function, meta, widening)
         # A second dd.from_map would be another table to Dask, which could not pair its rows with

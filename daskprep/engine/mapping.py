@@ -15,6 +15,7 @@ import pandas as pd
 
 from daskprep.engine.bounds import cut_evenly, is_our_map
 from daskprep.engine.execute import Executor, for_each_partition
+from daskprep.engine.expressions import name_of, operands_of
 from daskprep.engine.source import INLINE_BYTES, pickled_size
 from daskprep.engine.widening import FrameMap, Pieces, Widening
 from daskprep.table import Block, from_frame
@@ -68,13 +69,13 @@ def _later(rows: pd.DataFrame | Pieces, function: FrameMap, widening: Widening |
 
 
 def _widening_of(step: Any) -> Widening | None:
-    return next((operand for operand in step.operands if isinstance(operand, Widening)), None)
+    return next(operands_of(step, Widening), None)
 
 
 def _steps_since_widening(frame: dd.DataFrame) -> list[Any]:
     """In order, if the frame is nothing but our own maps and choices of columns since then."""
     steps, step = [], frame.expr
-    while is_our_map(step) or (type(step).__name__ == "Projection" and step.ndim == 2):
+    while is_our_map(step) or (name_of(step) == "Projection" and step.ndim == 2):
         steps.append(step)
         step = step.frame
     while steps and not _widening_of(steps[-1]):

@@ -7,15 +7,15 @@ row however Dask has cut or joined the partitions, and a task that runs twice co
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Any, Generic, TypeVar
 
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 
-from daskprep.core.recognition import EitherWay
+from daskprep.core.recognition import Function
 from daskprep.core.replay import BlockMap
 from daskprep.engine.execute import Executor, partition_calls
 from daskprep.engine.mapping import for_writing
@@ -27,7 +27,6 @@ from daskprep.table import Block
 
 T = TypeVar("T")
 Note = TypeVar("Note")
-Function: TypeAlias = Callable[[Block], Block]
 
 NOTES = "\0notes"
 
@@ -48,16 +47,8 @@ class Noted(Generic[Note]):
         merge: Callable[[Sequence[Note]], Note],
     ) -> Noted[Note]:
         """``run`` calls the work's function on a block, and returns a note beside its result."""
-
-        def noting(function: Function) -> Function:
-            return partial(_attach, run, function)
-
-        function = work.function
-        if isinstance(function, EitherWay):
-            function = replace(function, new=noting(function.new), fitted=noting(function.fitted))
-        else:
-            function = noting(function)
-        return cls(for_writing(map_recognising(source, work._replace(function=function))), merge)
+        noting = work.wrapped(lambda function: partial(_attach, run, function))
+        return cls(for_writing(map_recognising(source, noting)), merge)
 
     def each(
         self, function: Callable[[pd.DataFrame, int], T], executor: Executor

@@ -7,7 +7,7 @@ still shows where each column came from.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, Self
 
 import dask.dataframe as dd
@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from daskprep.engine.execute import Executor, for_each_partition
+from daskprep.engine.expressions import beneath, name_of, operands_of
 from daskprep.table import BlockReader, Kind, Label, Schema, from_frame
 from daskprep.table.casts import Cast, is_cast, true_kind
 from daskprep.table.columns import kind_of
@@ -43,9 +44,9 @@ def casts_of(frame: dd.DataFrame, meta: pd.DataFrame, look: bool) -> dict[Label,
             found[label] = Kind.NUMBER
         elif dtype == OBJECTS or isinstance(dtype, pd.StringDtype):
             origin, name = _origin(frame.expr, label)
-            if remembered := next(_operands(origin, Remembers), None):
+            if remembered := next(operands_of(origin, Remembers), None):
                 found[label] = remembered.casts.get(name)
-            elif type(origin).__name__.startswith("FromPandas"):
+            elif name_of(origin).startswith("FromPandas"):
                 column = origin.frame.get(name)
                 is_objects = getattr(column, "dtype", None) == OBJECTS
                 found[label] = true_kind(column.to_numpy()) if is_objects else None
@@ -59,14 +60,13 @@ def casts_of(frame: dd.DataFrame, meta: pd.DataFrame, look: bool) -> dict[Label,
 
 def _origin(expression: Any, label: Label) -> tuple[Any, Label]:
     """The step that read or computed a column, and what it was called there."""
-    while True:
-        if (earlier := _one_step_back(expression, label)) is None:
-            return expression, label
+    while earlier := _one_step_back(expression, label):
         expression, label = earlier
+    return expression, label
 
 
 def _one_step_back(expression: Any, label: Label) -> tuple[Any, Label] | None:
-    kind = type(expression).__name__
+    kind = name_of(expression)
     if kind == "Assign" and label in expression.keys:
         return _taken_from(dict(zip(expression.keys, expression.vals, strict=True))[label])
     if kind == "ToFrame":
@@ -87,9 +87,8 @@ def _one_step_back(expression: Any, label: Label) -> tuple[Any, Label] | None:
 
 def _taken_from(series: Any) -> tuple[Any, Label] | None:
     """The frame and the label, if the series is just a column of one."""
-    while type(series).__name__ in ("RenameSeries", "Filter"):
-        series = series.frame
-    is_column = type(series).__name__ == "Projection" and series.frame.ndim == 2
+    series = beneath(series, "RenameSeries", "Filter")
+    is_column = name_of(series) == "Projection" and series.frame.ndim == 2
     return (series.frame, series.columns[0]) if is_column else None
 
 
@@ -100,7 +99,7 @@ def _setting(option: Any, label: Label) -> Any:
 
 def _holds_objects(origin: Any, label: Label) -> bool:
     # Our own reader gives numbers, booleans and dates their dtypes.
-    is_ours = any(_operands(origin, BlockReader))
+    is_ours = any(operands_of(origin, BlockReader))
     return not is_ours and dd.DataFrame(origin).dtypes[label] == OBJECTS
 
 
@@ -121,9 +120,5 @@ def _kinds(partition: pd.DataFrame, number: int) -> dict[Label, Cast]:
 
 
 def spelling_of(frame: dd.DataFrame) -> Mapping[str, Any] | None:
-    readers = (r for step in frame.expr.walk() for r in _operands(step, Remembers, BlockReader))
+    readers = (r for step in frame.expr.walk() for r in operands_of(step, Remembers, BlockReader))
     return next((reader.spelling for reader in readers if reader.spelling), None)
-
-
-def _operands(expression: Any, *kinds: type) -> Iterator[Any]:
-    return (operand for operand in expression.operands if isinstance(operand, kinds))

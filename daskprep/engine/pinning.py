@@ -10,6 +10,7 @@ from typing import Any
 import dask.dataframe as dd
 
 from daskprep.engine.dask_source import DaskSource
+from daskprep.engine.expressions import beneath, name_of
 from daskprep.engine.inputs import open_source
 from daskprep.engine.settings import repeatable_order, stable_partitions
 from daskprep.engine.source import Data, Source, frame_graph
@@ -37,15 +38,12 @@ def open_pinned(data: Data, y: Any = None) -> tuple[Source, Data, Label | None]:
 
 
 def _is_read(collection: dd.DataFrame | dd.Series) -> bool:
-    expression = collection.expr
-    while type(expression).__name__ == "Projection":
-        expression = expression.frame
-    return not expression.dependencies()
+    return not beneath(collection.expr, "Projection").dependencies()
 
 
 def has_stable_partitions(frame: dd.DataFrame) -> bool:
     """Whether they are the same whichever columns are selected."""
-    steps = (step for step in frame.expr.walk() if type(step).__name__.startswith("Repartition"))
+    steps = (step for step in frame.expr.walk() if name_of(step).startswith("Repartition"))
     return not any(getattr(step, "partition_size", None) for step in steps)
 
 

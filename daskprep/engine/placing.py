@@ -23,6 +23,7 @@ from dask.utils import key_split
 from daskprep.core.recognition import POSITION, Probe
 from daskprep.engine.dask_source import DaskSource, plain_reads
 from daskprep.engine.execute import new_name
+from daskprep.engine.expressions import reader_of
 from daskprep.engine.pinning import has_stable_partitions
 from daskprep.engine.settings import repeatable_order, stable_partitions
 from daskprep.engine.source import Graph
@@ -36,7 +37,7 @@ class Placing:
         frame = source.select(columns)
         self._meta = _placed(dd.utils.make_meta(frame), None)
         self._graph, self._keys, self._divisions = _planned(frame)
-        if reader := source.coded_reader(getattr(source.frame.expr, "func", None), codable):
+        if reader := source.coded_reader(reader_of(source.frame.expr), codable):
             tasks = zip(self._keys, plain_reads(frame), strict=True)
             self._graph = {key: Task(key, reader, *t.args, **t.kwargs) for key, t in tasks}
         self.n_partitions = len(self._keys)

@@ -37,19 +37,11 @@ def sparse_transform(source: Source, fitted: Replay, dtype: str) -> Data:
     schema = source.schema
     if not fitted.is_by_position(schema):
         schema = replace(schema, empty=schema.empty.select(fitted.inputs))
-    work = fitted.forward(schema)
-
-    def in_pieces(function: Callable[[Block], Block]) -> Callable[[Block], Block]:
-        return partial(_as_cell, function, passing, dtype)
-
-    if isinstance(either := work.function, EitherWay):
-        either = replace(either, new=in_pieces(either.new), fitted=in_pieces(either.fitted))
-        work, on_new = work._replace(function=either), either.new
-    else:
-        work = work._replace(function=(on_new := in_pieces(either)))
+    work = fitted.forward(schema).wrapped(lambda own: partial(_as_cell, own, passing, dtype))
     cells = map_recognising(source, work, "pandas")
     if not isinstance(cells, dd.DataFrame):
         return cells.iloc[0, 0]
+    on_new = work.function.new if isinstance(work.function, EitherWay) else work.function
     [empty] = on_new(source.schema.empty.select(source.labels))[0]
     with stable_partitions():
         array = cells.to_dask_array()

@@ -14,6 +14,7 @@ import pandas as pd
 from dask.task_spec import Alias, DataNode, Task
 
 from daskprep.engine.dask_source import DaskSource
+from daskprep.engine.expressions import beneath
 from daskprep.engine.memory_source import MemorySource
 from daskprep.engine.outcome import DaskWithOutcome, outcome_series
 from daskprep.engine.source import Source
@@ -46,10 +47,7 @@ def table_versions(source: Source) -> Versions:
         names = _each(lambda label: fingerprint([label, block[label]]), block.labels)
         return [_joint(names, source.lengths)]
     assert isinstance(source, DaskSource)
-    expression = source.frame.expr
-    while type(expression).__name__ in ("Projection", "Drop"):
-        expression = expression.frame
-    return _of_expression(expression, {})
+    return _of_expression(beneath(source.frame.expr, "Projection", "Drop"), {})
 
 
 def outcome_version(source: Source) -> str | None:

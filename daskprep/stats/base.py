@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, IntFlag
 from typing import Any, ClassVar, Final, Generic, Protocol, Self, TypeVar
@@ -13,6 +14,7 @@ from daskprep.table.text import NoLevels
 
 State = TypeVar("State")
 Part = TypeVar("Part")
+Key = TypeVar("Key")
 
 # A copy of one group is then small beside the block that it comes from.
 N_GROUPS = 4
@@ -234,6 +236,15 @@ class Shuffled(Statistic[State]):
     def chunk(self, block: Block) -> State:
         """Only for a block that is the whole table."""
         return self.merge([self.gather([piece]) for piece in self.scatter(block)])
+
+
+def by_key(states: Iterable[Mapping[Key, Part]]) -> dict[Key, list[Part]]:
+    """Each key's parts, in order, from states that need not all have it."""
+    parts = defaultdict(list)
+    for state in states:
+        for key, part in state.items():
+            parts[key].append(part)
+    return parts
 
 
 def positions(labels: Labels, among: Labels) -> list[int]:

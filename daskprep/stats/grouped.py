@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
@@ -10,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from daskprep.stats.base import State, Statistic
+from daskprep.stats.base import State, Statistic, by_key
 from daskprep.support.wording import quoted
 from daskprep.table import Block, Floats, Labels
 from daskprep.table.text import count_codes, level_codes
@@ -130,7 +129,7 @@ class Grouped(Statistic[dict[Level, Any]]):
         return {level: self.statistic.chunk(rows) for level, rows in parts.items()}
 
     def merge(self, states: Sequence[dict[Level, Any]]) -> dict[Level, Any]:
-        parts = _by_level(states)
+        parts = by_key(states)
         check_levels(len(parts), self.by)
         return {level: _merged(self.statistic, its) for level, its in parts.items()}
 
@@ -157,7 +156,7 @@ class _Unfinished(Statistic[dict[Level, Any]]):
         return {k: self.pending[k].chunk(rows) for k, rows in parts.items() if k in self.pending}
 
     def merge(self, states: Sequence[dict[Level, Any]]) -> dict[Level, Any]:
-        return {k: _merged(self.pending[k], its) for k, its in _by_level(states).items()}
+        return {k: _merged(self.pending[k], its) for k, its in by_key(states).items()}
 
     def finish(self, state: dict[Level, Any]) -> Any:
         found = {level: self.pending[level].finish(its) for level, its in state.items()}
@@ -180,14 +179,6 @@ def _split(block: Block, by: Labels, columns: Labels) -> dict[Level, Block]:
     edges = np.bincount(codes + 1, minlength=len(levels) + 1).cumsum()
     ordered = block.select(columns).take(order)
     return dict(zip(levels, map(ordered.take, map(slice, edges, edges[1:])), strict=True))
-
-
-def _by_level(states: Sequence[dict[Level, Any]]) -> dict[Level, list[Any]]:
-    parts = defaultdict(list)
-    for state in states:
-        for level, part in state.items():
-            parts[level].append(part)
-    return parts
 
 
 def _merged(statistic: Statistic[Any], parts: list[Any]) -> Any:

@@ -12,7 +12,7 @@ from scipy.sparse import coo_array
 
 from daskprep import kernels
 from daskprep.stats.association.strength import CountSums, Strength, VarianceSums, of_correlation
-from daskprep.stats.moments.spread import Spread
+from daskprep.stats.moments.spread import Spread, merged_by_level, spread_by_level
 from daskprep.table import Floats
 from daskprep.table.view import View
 
@@ -61,7 +61,7 @@ class Pairs(NamedTuple):
         return list(map(of_correlation, r.tolist(), self.x.n.tolist()))
 
 
-class ByLevel(NamedTuple):
+class LevelSpreads(NamedTuple):
     """Of each of some columns within the levels of one factor."""
 
     levels: pa.Array
@@ -69,27 +69,21 @@ class ByLevel(NamedTuple):
     """By column and level."""
 
     @classmethod
-    def of(cls, view: View, factor: Coded) -> ByLevel:
+    def of(cls, view: View, factor: Coded) -> LevelSpreads:
         codes, levels = factor
-        sums = np.zeros((view.n_columns, 4 * len(levels)))
-        view.run(kernels.pairs.sum_by_level, codes.astype(np.int64), sums)
-        return cls(levels, Spread.from_sums(*(sums[:, i::4] for i in range(4))))
+        return cls(levels, spread_by_level(view, codes, len(levels)))
 
     @classmethod
-    def merged(cls, parts: Sequence[ByLevel]) -> ByLevel:
+    def merged(cls, parts: Sequence[LevelSpreads]) -> LevelSpreads:
         levels, places = _union([part.levels for part in parts])
-        fields = np.zeros((4, len(parts[0].spread.n), len(levels)))
-        fields[..., places[0]] = parts[0].spread
-        for part, place in zip(parts[1:], places[1:], strict=True):
-            fields[..., place] = Spread(*fields.take(place, axis=2)).merged(part.spread)
-        return cls(levels, Spread(*fields))
+        return cls(levels, merged_by_level([part.spread for part in parts], places, len(levels)))
 
     @property
     def size(self) -> int:
         return len(self.levels)
 
-    def only(self, wanted: np.ndarray) -> ByLevel:
-        return ByLevel(self.levels.filter(wanted), self.spread.each(lambda f: f[:, wanted]))
+    def only(self, wanted: np.ndarray) -> LevelSpreads:
+        return LevelSpreads(self.levels.filter(wanted), self.spread.each(lambda f: f[:, wanted]))
 
     def as_pairs(self) -> Pairs:
         """With levels that spell numbers, as those numbers."""
@@ -162,11 +156,11 @@ class CrossTable(NamedTuple):
         counts = self.counts.tocsr()[np.flatnonzero(wanted)].tocoo()
         return CrossTable(self.levels.filter(wanted), self.classes, counts)
 
-    def as_numbers(self) -> ByLevel:
+    def as_numbers(self) -> LevelSpreads:
         """With classes that spell numbers, as those numbers."""
         parts = map(_constant, self.counts.toarray().T[:, None], self.classes.to_pylist())
         nothing = _constant(np.zeros((1, len(self.levels))), "0")
-        return ByLevel(self.levels, reduce(Spread.merged, parts, nothing))
+        return LevelSpreads(self.levels, reduce(Spread.merged, parts, nothing))
 
     def sums(self) -> CountSums:
         rows, columns, counts = self.counts.row, self.counts.col, self.counts.data

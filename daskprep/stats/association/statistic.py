@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from daskprep.stats.association.joint import ByLevel, Coded, CrossTable, Pairs
+from daskprep.stats.association.joint import Coded, CrossTable, LevelSpreads, Pairs
 from daskprep.stats.association.strength import Strength
 from daskprep.stats.base import Change, ColumnMap, Shuffled, Statistic
 from daskprep.stats.counts.classes import few_values, whole_classes
@@ -43,9 +43,9 @@ class Associated(NamedTuple):
 class _Joint(NamedTuple):
     n_rows: int
     numbers: Any
-    """``ByLevel`` while the outcome is classes, else ``Pairs``; ``Unmeasured`` if it is neither."""
+    """``LevelSpreads`` while the outcome is classes, else ``Pairs``; or ``Unmeasured``."""
     factors: dict[Label, Any]
-    """A ``CrossTable`` while it is classes, else ``ByLevel``; or ``Unmeasured``."""
+    """A ``CrossTable`` while it is classes, else ``LevelSpreads``; or ``Unmeasured``."""
 
     def with_numeric_outcome(self) -> _Joint:
         if isinstance(self.numbers, Pairs):
@@ -88,7 +88,7 @@ def _against(block: Block, label: Label, outcome: Coded | Floats) -> Any:
         return Unmeasured.NOT_LEVELS
     if isinstance(outcome, tuple):
         return CrossTable.of(factor, outcome)
-    return ByLevel.of(View.of([outcome], block.n_rows), factor)
+    return LevelSpreads.of(View.of([outcome], block.n_rows), factor)
 
 
 @dataclass(frozen=True)
@@ -139,7 +139,7 @@ class Associations(Statistic[_Joint]):
                 outcome = level_codes(np.asarray(block[self.outcome], dtype=object))
             if len(outcome[1]) > MAX_CLASSES:
                 return _Joint(block.n_rows, Unmeasured.TOO_MANY, {})
-            numbers: Any = ByLevel.of(view, outcome)
+            numbers: Any = LevelSpreads.of(view, outcome)
         else:
             numbers = Pairs.of(view, outcome := quantities(block, self.outcome))
         factors = [label for label in self.columns if label in self.factors]
@@ -156,7 +156,7 @@ class Associations(Statistic[_Joint]):
         if self.outcome not in self.factors and not self._stay_classes(states):
             states = [state.with_numeric_outcome() for state in states]
         n_rows, numbers = sum(s.n_rows for s in states), _merged([s.numbers for s in states])
-        if isinstance(numbers, ByLevel) and numbers.size > MAX_CLASSES:
+        if isinstance(numbers, LevelSpreads) and numbers.size > MAX_CLASSES:
             numbers = Unmeasured.TOO_MANY
         labels = () if isinstance(numbers, Unmeasured) else states[0].factors
         factors = _capped((c, _merged([s.factors[c] for s in states])) for c in labels)
@@ -176,7 +176,7 @@ class Associations(Statistic[_Joint]):
         strengths |= {
             c: p.sums().strength() for c, p in state.factors.items() if c not in unmeasured
         }
-        found = Associated(strengths, isinstance(state.numbers, ByLevel), unmeasured)
+        found = Associated(strengths, isinstance(state.numbers, LevelSpreads), unmeasured)
         large = tuple(c for c, why in unmeasured.items() if why is Unmeasured.TOO_MANY)
         if large and self.shuffles:
             return _ByBucket(large, self.outcome, state.n_rows, found)

@@ -71,6 +71,22 @@ class Spread(NamedTuple):
         return Spread(self.n, anchor, self.offset / divisor, self.squares / divisor / divisor)
 
 
+def spread_by_level(view: View, codes: np.ndarray, n_levels: int) -> Spread:
+    """By column and level. A row whose code is -1 is left out."""
+    sums = np.zeros((view.n_columns, 4 * n_levels))
+    view.run(kernels.pairs.sum_by_level, codes.astype(np.int64, copy=False), sums)
+    return Spread.from_sums(*(sums[:, i::4] for i in range(4)))
+
+
+def merged_by_level(parts: Sequence[Spread], places: Sequence[np.ndarray], n_levels: int) -> Spread:
+    """``places`` says where each part's levels are among all of them."""
+    fields = np.zeros((4, len(parts[0].n), n_levels))
+    fields[..., places[0]] = parts[0]
+    for part, at in zip(parts[1:], places[1:], strict=True):
+        fields[..., at] = Spread(*fields.take(at, axis=2)).merged(part)
+    return Spread(*fields)
+
+
 def spread_of(view: View) -> Spread:
     sums = np.zeros((4, view.n_columns))
     view.run(kernels.moments.sum_up, np.empty(kernels.columns.RUN), sums)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import reduce
@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from daskprep.stats.base import Statistic
+from daskprep.stats.base import Statistic, by_key
 from daskprep.stats.hashing import Hashes, mix
 from daskprep.table import Block, Column, Label, Labels
 from daskprep.table.columns import is_missing
@@ -111,6 +111,10 @@ class Checksum(NamedTuple):
         positions = np.arange(len(hashes), dtype=np.uint64)
         return cls(len(hashes), int(hashes.sum()), int(hashes @ positions))
 
+    @classmethod
+    def joined(cls, parts: Iterable[tuple[int, int, int]]) -> Checksum:
+        return reduce(cls.followed_by, map(cls._make, parts), cls())
+
     def followed_by(self, later: Checksum) -> Checksum:
         weighted = self.weighted + later.weighted + later.plain * self.n_rows
         return Checksum(
@@ -129,8 +133,4 @@ class Checksums(Statistic[dict[int, Checksum]]):
         return {block.number: Checksum.of(block, self.columns)}
 
     def merge(self, states: Sequence[dict[int, Checksum]]) -> dict[int, Checksum]:
-        merged: dict[int, Checksum] = {}
-        for state in states:
-            for number, checksum in state.items():
-                merged[number] = merged.get(number, Checksum()).followed_by(checksum)
-        return merged
+        return {number: Checksum.joined(parts) for number, parts in by_key(states).items()}

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 
 from daskprep import kernels
-from daskprep.stats.base import Statistic
+from daskprep.stats.base import Statistic, by_key
 from daskprep.stats.counts.levels import coded
 from daskprep.stats.hashing import Hashes
 from daskprep.stats.rows.checksum import WORD, Checksum
@@ -42,8 +42,7 @@ class Fingerprint(Saveable):
 
     @cached_property
     def whole(self) -> Checksum:
-        checksums = (Checksum(*part) for part in self.parts.values())
-        return reduce(Checksum.followed_by, checksums, Checksum())
+        return Checksum.joined(self.parts.values())
 
     def may_start_with(self, first: Fingerprint) -> bool:
         n_rows = min(len(self.head), len(first.head))
@@ -87,9 +86,7 @@ class Fingerprints(Statistic[Fingerprint]):
         return Fingerprint(self.columns, self.key, parts, head, keyed)
 
     def merge(self, states: Sequence[Fingerprint]) -> Fingerprint:
-        parts: dict[int, tuple[int, int, int]] = {}
-        for number, part in (item for state in states for item in state.parts.items()):
-            parts[number] = Checksum(*parts.get(number, ())).followed_by(Checksum(*part))[:]
+        parts = {n: Checksum.joined(its)[:] for n, its in by_key(s.parts for s in states).items()}
         head = np.concatenate([state.head for state in states])[:HEAD_ROWS].copy()
         keyed = None if states[0].keyed is None else sum(s.keyed or 0 for s in states) % WORD
         return replace(states[0], parts=parts, head=head, keyed=keyed)
