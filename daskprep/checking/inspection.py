@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence, Set
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -33,6 +33,7 @@ class _AsInFit(Overwrite):
     levels: Mapping[Label, Collection[str]]
 
     takes_codes = True
+    columnwise = True
 
     def attempt(self, label: Label, column: Column) -> tuple[Column, str | None]:
         """The column, and what it holds if that is of another kind."""
@@ -43,9 +44,6 @@ class _AsInFit(Overwrite):
 
     def apply(self, block: Block) -> Block:
         return block.assign({c: self.attempt(c, block[c])[0] for c in self.columns if c in block})
-
-    def inputs_for(self, outputs: Set[Label]) -> set[Label]:
-        return set(outputs)
 
     def describe(self) -> list[tuple[str, str]]:
         return []

@@ -32,6 +32,8 @@ class Transform(Saveable, ABC):
     """Whether it outputs only its own columns (and leaves the outcome to the estimator)."""
     takes_codes: ClassVar[bool] = False
     """Whether its output is the same for a categorical as for the text that it stands for."""
+    columnwise: ClassVar[bool] = False
+    """Whether it overwrites each column from that alone, so that any may be left unread."""
 
     @property
     @abstractmethod
@@ -94,7 +96,7 @@ class Transform(Saveable, ABC):
 
     def inputs_for(self, outputs: Set[Label]) -> set[Label]:
         """The columns needed before this transform to have these after it."""
-        return {*(outputs - self.written), *self.reads}
+        return set(outputs) if self.columnwise else {*(outputs - self.written), *self.reads}
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,9 +116,10 @@ class Overwrite(Transform):
 
 @dataclass(frozen=True, eq=False)
 class ColumnTransform(Overwrite):
-    """Maps each of some numeric columns on its own, so any of them may be left unread."""
+    """Maps each of some numeric columns on its own."""
 
     change: ClassVar[Change] = Change.OTHER
+    columnwise = True
 
     @abstractmethod
     def forward(self, position: int, values: Floats) -> Floats:
@@ -158,9 +161,6 @@ class ColumnTransform(Overwrite):
 
     def change_of(self, label: Label) -> Change:
         return self.change if label in self.position else Change.NONE
-
-    def inputs_for(self, outputs: Set[Label]) -> set[Label]:
-        return set(outputs)
 
 
 @dataclass(frozen=True)

@@ -68,6 +68,7 @@ class Estimator(Step, Saveable, TransformerMixin, BaseEstimator, auto_wrap_outpu
 
     is_step: ClassVar[bool] = True
     """Whether a Recipe may hold it."""
+    needs_outcome: ClassVar[bool] = False
 
     replay_: Replay
     n_scans_: int
@@ -246,6 +247,7 @@ class Estimator(Step, Saveable, TransformerMixin, BaseEstimator, auto_wrap_outpu
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.target_tags.required = self.needs_outcome
         return tags
 
     @property

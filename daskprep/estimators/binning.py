@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Unpack, cast
@@ -33,6 +33,8 @@ class Binned(Overwrite):
     edges: tuple[Floats, ...]
     """For each column, those between its bins."""
 
+    columnwise = True
+
     @cached_property
     def _bins(self) -> dict[Label, tuple[QuantileBins, pd.CategoricalDtype]]:
         pairs = zip(self.columns, self.edges, strict=True)
@@ -46,9 +48,6 @@ class Binned(Overwrite):
                 if c in block
             }
         )
-
-    def inputs_for(self, outputs: Set[Label]) -> set[Label]:
-        return set(outputs)
 
     def describe(self) -> list[tuple[str, str]]:
         lines = [

@@ -116,6 +116,8 @@ class ClassDist(Estimator):
     0       4.0      1.96
     """
 
+    needs_outcome = True
+
     def __init__(
         self,
         *,
@@ -178,11 +180,6 @@ class ClassDist(Estimator):
             raise ValueError("ClassDist: every column is constant, so there are no distances.")
         _, axes = principal_axes(pooled, lambda v: len(v[v >= RANK_TOLERANCE * v[0]][: self.keep]))
         return axes / np.where(std > 0, std, 1)[:, None]
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        return tags
 
     @property
     def classes_(self) -> list[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Unpack
 
@@ -82,8 +82,7 @@ class LevelEncoder(Estimator):
 class CountedLevels(LevelLookup):
     share: bool
 
-    def inputs_for(self, outputs: Set[Label]) -> set[Label]:
-        return set(outputs)
+    columnwise = True
 
     def describe(self) -> list[tuple[str, str]]:
         return self.lines("share" if self.share else "count")
@@ -145,8 +144,7 @@ class NumberedLevels(LevelLookup):
     ordered: dict[Label, bool]
     """Of the columns that were categoricals."""
 
-    def inputs_for(self, outputs: Set[Label]) -> set[Label]:
-        return set(outputs)
+    columnwise = True
 
     def invert(self, block: Block) -> Block:
         return block.assign({c: self._restored(c, block) for c in self.levels if c in block})

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Set
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Unpack
@@ -12,6 +11,7 @@ import pandas as pd
 
 from daskprep.core.step import Outline, Transform
 from daskprep.estimators.base import Estimator, Options
+from daskprep.estimators.levels import LevelTransform
 from daskprep.formula.levels import sorted_labels
 from daskprep.stats.base import Change
 from daskprep.stats.counts.values import ValueCounts
@@ -26,19 +26,8 @@ _TOO_MANY = "AsFactor: column {column} has more than {limit} values. Cut it into
 
 
 @dataclass(frozen=True, eq=False)
-class Factors(Transform):
+class Factors(LevelTransform):
     levels: dict[Label, tuple[str, ...]]
-
-    @property
-    def reads(self) -> Labels:
-        return tuple(self.levels)
-
-    @property
-    def writes(self) -> Labels:
-        return tuple(self.levels)
-
-    def inputs_for(self, outputs: Set[Label]) -> set[Label]:
-        return set(outputs)
 
     def known_levels(self) -> dict[Label, tuple[str, ...]]:
         return self.levels
@@ -47,10 +36,7 @@ class Factors(Transform):
     def _dtypes(self) -> dict[Label, pd.CategoricalDtype]:
         return {c: pd.CategoricalDtype(pd.Index(v, dtype="str")) for c, v in self.levels.items()}
 
-    def apply(self, block: Block) -> Block:
-        return block.assign({c: self._factor(c, block[c]) for c in self.levels if c in block})
-
-    def _factor(self, label: Label, column: Column) -> pd.Categorical:
+    def forward(self, label: Label, column: Column) -> pd.Categorical:
         (codes, found), dtype = level_codes(column), self._dtypes[label]
         names = pd.Index(found, dtype="str")
         positions = dtype.categories.get_indexer(names)

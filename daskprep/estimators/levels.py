@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Set
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Unpack
@@ -25,10 +24,12 @@ MISSING = "missing"
 
 
 @dataclass(frozen=True, eq=False)
-class _LevelTransform(Transform):
-    """Maps each of some factors on its own, so any of them may be left unread."""
+class LevelTransform(Transform):
+    """Maps each of some factors on its own."""
 
     levels: dict[Label, Any]
+
+    columnwise = True
 
     @abstractmethod
     def forward(self, label: Label, column: Column) -> Column: ...
@@ -50,12 +51,9 @@ class _LevelTransform(Transform):
                 raise NoLevels(f"Column {label!r}") from None
         return block.assign(mapped)
 
-    def inputs_for(self, outputs: Set[Label]) -> set[Label]:
-        return set(outputs)
-
 
 @dataclass(frozen=True, eq=False)
-class PooledLevels(_LevelTransform):
+class PooledLevels(LevelTransform):
     levels: dict[Label, tuple[str, ...]]
     """Those kept, which never include ``other``."""
     other: str
@@ -171,7 +169,7 @@ class PoolRare(Estimator):
 
 
 @dataclass(frozen=True, eq=False)
-class FilledLevels(_LevelTransform):
+class FilledLevels(LevelTransform):
     levels: dict[Label, str]
 
     def forward(self, label: Label, column: Column) -> Column:

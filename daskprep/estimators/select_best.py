@@ -42,6 +42,8 @@ class SelectBest(Estimator):
     {'doors': 'SelectBest: share 0, p = 1'}
     """
 
+    needs_outcome = True
+
     def __init__(
         self,
         k: int | None = None,
@@ -90,8 +92,3 @@ class SelectBest(Estimator):
     @property
     def removed_(self) -> dict[Label, str]:
         return {c: why for drop in self.learned(DropColumns) for c, why in drop.reasons.items()}
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        return tags

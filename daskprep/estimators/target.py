@@ -128,6 +128,8 @@ class TargetEncode(LevelEncoder):
     [3.0, 1.0, 7.0, 5.0]
     """
 
+    needs_outcome = True
+
     def __init__(
         self,
         columns: Any = None,
@@ -142,11 +144,6 @@ class TargetEncode(LevelEncoder):
         self.smooth = smooth
         self.folds = folds
         self.random_state = random_state
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        return tags
 
     def _columns(self, schema: Schema) -> Labels:
         return tuple(c for c in super()._columns(schema) if c != self._row_folds(schema).column)
