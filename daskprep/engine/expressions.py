@@ -1,7 +1,7 @@
 """Looking into the steps of a Dask frame's expression.
 
 Dask documents neither their classes nor their fields. Those that we rely on are pinned in
-``tests/contracts/test_library_contracts.py``.
+``tests/contracts/test_dask_expressions.py``.
 """
 
 from __future__ import annotations

@@ -5,6 +5,7 @@ When one of these fails after an upgrade, its comment names the code to look at.
 
 import dask
 import dask.dataframe as dd
+import numba
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -15,6 +16,7 @@ from dask.dataframe.io.utils import DataFrameIOFunction
 from dask.order import order
 from dask.task_spec import Task, TaskRef
 
+from daskprep.engine.room import worker_limit
 from daskprep.engine.settings import dtypes_as_given
 from daskprep.engine.source import frame_graph
 
@@ -63,7 +65,7 @@ def test_a_setting_stops_dask_from_merging_the_files_of_a_narrow_read(parquet):
 
 
 def test_a_frame_can_be_made_from_a_graph():
-    # _from_graph in engine/subset.py.
+    # from_graph in engine/subset.py.
     graph = {("rows", 0): Task(("rows", 0), TABLE.head, 3)}
     frame = dd.from_graph(graph, TABLE[:0], (None, None), list(graph), "subset")
     assert frame.compute().equals(TABLE[:3])
@@ -74,6 +76,26 @@ def test_the_scheduler_of_a_cluster_is_a_method_of_its_client(client):
     assert get_scheduler().__self__ is client
     with dask.config.set(scheduler="threads"):
         assert not hasattr(get_scheduler(), "__self__")
+
+
+def test_a_worker_knows_its_memory_limit(client):
+    assert client.submit(worker_limit).result() == 2 * 10**9
+
+
+def test_numba_names_its_cache_after_the_qualified_name(tmp_path, monkeypatch):
+    # kernel in kernels/compiler.py puts a checksum of all the kernels' source there.
+    def double(x):
+        return 2 * x
+
+    double.__qualname__ = "double_checksum"
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    compiled = numba.njit(double, no_cfunc_wrapper=True)
+    compiled.enable_caching()
+    compiled.compile((numba.int64,))
+    compiled.disable_compile()
+    assert any(tmp_path.rglob("*double_checksum*.nbi"))
+    with pytest.raises(TypeError):
+        compiled(np.ones(2))
 
 
 def test_order_ranks_a_task_after_those_it_needs():
@@ -98,7 +120,7 @@ def test_arrow_passes_over_absent_columns_and_counts_rows_without_any(tmp_path):
 
 
 def test_the_first_row_of_a_categorical_comes_with_every_category(tmp_path):
-    # _levels in io/levels.py reads no further.
+    # _levels in io/parquet/categories.py reads no further.
     pd.DataFrame({"c": pd.Categorical([None, "a"], ["z", "a"])}).to_parquet(tmp_path / "file")
     with pq.ParquetFile(tmp_path / "file") as file:
         assert next(file.iter_batches(1))["c"].dictionary.to_pylist() == ["z", "a"]
