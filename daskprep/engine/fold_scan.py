@@ -30,7 +30,7 @@ from daskprep.table.fingerprint import fingerprint
 MOST_SPLITS = 128
 """In one read. Each has states of its own, in every task."""
 
-Places = dict[int, list[int]]
+TapNumbers = dict[int, list[int]]
 """By split, the positions of some taps in its scan."""
 
 
@@ -89,30 +89,30 @@ class FoldScanner(Scanner):
     def _serve(self, scans: Mapping[int, Scan]) -> Scans[dict[int, list[Any]]]:
         """Each split's states, from one read; and one more if some statistics shuffle."""
         states: dict[int, list[Any]] = {i: [None] * len(scan.taps) for i, scan in scans.items()}
-        if any(self._is_unplaced(i, scan) for i, scan in scans.items()):
+        if any(self._must_count(i, scan) for i, scan in scans.items()):
             yield from self._count()
         shuffles = [
-            (i, place)
+            (i, tap)
             for i, scan in scans.items()
-            for place, tap in enumerate(scan.taps)
-            if isinstance(tap.statistic, Shuffled)
+            for tap, (_, statistic) in enumerate(scan.taps)
+            if isinstance(statistic, Shuffled)
         ]
-        left = {i: [p for p in range(len(states[i])) if (i, p) not in shuffles] for i in scans}
-        if left := {i: places for i, places in left.items() if places}:
-            for i, places, found in (yield from self._merged(scans, left)):
-                for place, state in zip(places, found, strict=True):
-                    states[i][place] = state
+        left = {i: [t for t in range(len(states[i])) if (i, t) not in shuffles] for i in scans}
+        if left := {i: taps for i, taps in left.items() if taps}:
+            for i, taps, found in (yield from self._merged(scans, left)):
+                for tap, state in zip(taps, found, strict=True):
+                    states[i][tap] = state
         if shuffles:
-            splits = [self._of_split(i, scans[i], [place]) for i, place in shuffles]
+            splits = [self._of_split(i, scans[i], [tap]) for i, tap in shuffles]
             columns = tuple({label for split in splits for label in split.columns})
             [by_position] = yield Scan([Tap(0, ShuffledSplits(columns, splits))])
-            for position, (i, place) in enumerate(shuffles):
-                states[i][place] = by_position[position]
+            for position, (i, tap) in enumerate(shuffles):
+                states[i][tap] = by_position[position]
         for i in [*left, *dict(shuffles)]:
             self.fits[i].n_scans += 1
         return states
 
-    def _is_unplaced(self, i: int, scan: Scan) -> bool:
+    def _must_count(self, i: int, scan: Scan) -> bool:
         return self.fits[i].source.lengths is None and Job.plan(*scan, None).positional
 
     def _count(self) -> Scans[None]:
@@ -132,55 +132,59 @@ class FoldScanner(Scanner):
                 fit.source.check_not_empty()
 
     def _merged(
-        self, scans: Mapping[int, Scan], wanted: Places
+        self, scans: Mapping[int, Scan], wanted: TapNumbers
     ) -> Scans[list[tuple[int, list[int], list[Any]]]]:
         shared, own = self._sharing(scans, wanted)
-        groups = [self._of_groups(scans, places) for places in shared]
-        splits = [self._of_split(i, scans[i], places) for i, places in own.items()]
+        groups = [self._of_groups(scans, taps) for taps in shared]
+        splits = [self._of_split(i, scans[i], taps) for i, taps in own.items()]
         statistics: list[Statistic[Any]] = [TrainingRows.of(self.folds.splits), *splits]
         statistics += [statistic for statistic, _ in groups]
         counts, *states = yield Scan([Tap(0, statistic) for statistic in statistics])
         self._note(counts)
         parts = list(zip(own.items(), states, strict=False))
-        for places, (statistic, members), state in zip(
+        for taps, (statistic, members), state in zip(
             shared, groups, states[len(own) :], strict=True
         ):
-            parts += zip(places.items(), statistic.unions(state, members), strict=True)
-        return [(i, places, part.states) for (i, places), part in parts]
+            parts += zip(taps.items(), statistic.unions(state, members), strict=True)
+        return [(i, taps, part.states) for (i, taps), part in parts]
 
-    def _sharing(self, scans: Mapping[int, Scan], wanted: Places) -> tuple[list[Places], Places]:
+    def _sharing(
+        self, scans: Mapping[int, Scan], wanted: TapNumbers
+    ) -> tuple[list[TapNumbers], TapNumbers]:
         """The taps that several splits can gather together, and the rest."""
         askers: dict[Any, dict[int, int]] = defaultdict(dict)
-        for i, places in wanted.items():
+        for i, taps in wanted.items():
             round, times, _ = self.folds.splits[i]
-            for place in places:
-                name = _name(scans[i], place) if times.max() <= 1 else None
+            for tap in taps:
+                name = _name(scans[i], tap) if times.max() <= 1 else None
                 is_own = name is None or i in askers[round, name]
-                askers[(i, place) if is_own else (round, name)][i] = place
-        together: dict[tuple[int, ...], Places] = defaultdict(lambda: defaultdict(list))
+                askers[(i, tap) if is_own else (round, name)][i] = tap
+        together: dict[tuple[int, ...], TapNumbers] = defaultdict(lambda: defaultdict(list))
         for asked in askers.values():
-            for i, place in asked.items():
-                together[tuple(asked)][i].append(place)
-        own = {i: places[i] for (i, *others), places in together.items() if not others}
-        return [places for places in together.values() if len(places) > 1], own
+            for i, tap in asked.items():
+                together[tuple(asked)][i].append(tap)
+        own = {i: taps[i] for (i, *others), taps in together.items() if not others}
+        return [taps for taps in together.values() if len(taps) > 1], own
 
-    def _nested(self, i: int, scan: Scan, places: list[int]) -> tuple[Any, ...]:
-        job = Job.plan([scan.taps[place] for place in places], scan.transforms, None)
+    def _nested(self, i: int, scan: Scan, taps: list[int]) -> tuple[Any, ...]:
+        job = Job.plan([scan.taps[tap] for tap in taps], scan.transforms, None)
         schema, cell = self.source.schema, Mark("cell", self.folds.splits[i].round)
         undeclared = tuple(c for c in job.chain.inputs if schema.categories(c) is None)
         return (*job.chain.inputs, cell), job, cell, undeclared
 
-    def _of_split(self, i: int, scan: Scan, places: list[int]) -> OfSplit:
-        (columns, job, cell, undeclared), start = self._nested(i, scan, places), Mark("start", i)
+    def _of_split(self, i: int, scan: Scan, taps: list[int]) -> OfSplit:
+        (columns, job, cell, undeclared), start = self._nested(i, scan, taps), Mark("start", i)
         columns += () if self.fits[i].source.lengths is None else (start,)
         return OfSplit(columns, job, cell, undeclared, self.folds.splits[i].train, start)
 
-    def _of_groups(self, scans: Mapping[int, Scan], places: Places) -> tuple[OfGroups, np.ndarray]:
+    def _of_groups(
+        self, scans: Mapping[int, Scan], taps: TapNumbers
+    ) -> tuple[OfGroups, np.ndarray]:
         """Cells form a group if the same splits train on them. Also gives each split's groups."""
-        is_left_out = np.array([self.folds.splits[i].train == 0 for i in places])
+        is_left_out = np.array([self.folds.splits[i].train == 0 for i in taps])
         patterns, groups = np.unique(is_left_out, axis=1, return_inverse=True)
-        n_groups, first = int((~patterns).any(axis=0).sum()), next(iter(places))
-        columns, job, cell, undeclared = self._nested(first, scans[first], places[first])
+        n_groups, first = int((~patterns).any(axis=0).sum()), next(iter(taps))
+        columns, job, cell, undeclared = self._nested(first, scans[first], taps[first])
         groups = groups.ravel().astype(np.min_scalar_type(n_groups))
         return OfGroups(columns, job, cell, undeclared, groups, n_groups), ~patterns
 
@@ -229,8 +233,8 @@ def _edges(source: Source) -> list[int]:
     return np.cumsum([0, *(source.lengths or ())]).tolist()
 
 
-def _name(scan: Scan, place: int) -> str | None:
+def _name(scan: Scan, tap: int) -> str | None:
     """Equal for taps that give the same state of the same rows, in whatever order they come."""
-    statistic = scan.taps[place].statistic
-    job = Job.plan([scan.taps[place]], scan.transforms, None)
+    statistic = scan.taps[tap].statistic
+    job = Job.plan([scan.taps[tap]], scan.transforms, None)
     return fingerprint([statistic, job.chain.used], fleeting=True) if job.any_order else None

@@ -86,7 +86,7 @@ class Stage:
         return f"{NEW}/{part_name(number, total)}"
 
     @contextmanager
-    def draft(self, name: str) -> Iterator[str]:
+    def pending(self, name: str) -> Iterator[str]:
         """A local path whose file takes this name when done: a task may be killed, or run twice.
 
         Other files beside it are scratch.
@@ -95,7 +95,7 @@ class Stage:
             raise unseen(posixpath.dirname(self.path))
         near = is_local(self.filesystem)
         with TemporaryDirectory(dir=self.path) if near else local_scratch() as folder:
-            yield (path := os.path.join(folder, "draft"))
+            yield (path := os.path.join(folder, "pending"))
             if near:
                 os.replace(path, self / name)
             else:
@@ -104,7 +104,7 @@ class Stage:
     @contextmanager
     def create(self, name: str) -> Iterator[IO[bytes]]:
         # Arrow writes to its own kind of file without taking the GIL.
-        with self.draft(name) as path, pa.OSFile(path, "wb") as file:
+        with self.pending(name) as path, pa.OSFile(path, "wb") as file:
             yield file
 
     def remove(self) -> None:

@@ -33,10 +33,10 @@ class Upload:
         return posixpath.join(self.target.path, name)
 
     @contextmanager
-    def draft(self, name: str) -> Iterator[str]:
+    def pending(self, name: str) -> Iterator[str]:
         """A local path, whose file is sent when done. Other files beside it are scratch."""
         with local_scratch() as folder:
-            yield (path := posixpath.join(folder, "draft"))
+            yield (path := posixpath.join(folder, "pending"))
             put(self.filesystem, path, self / name)
 
     def own(self) -> set[str]:

@@ -19,7 +19,7 @@ from daskprep.stats.order.bins import QuantileBins, even_probs
 from daskprep.stats.order.quantiles import Quantiles
 from daskprep.stats.rows.assignment import Assignment, Split
 from daskprep.stats.rows.checksum import Checksum, Checksums
-from daskprep.stats.rows.draw import Tally
+from daskprep.stats.rows.draw import CountedStrata
 from daskprep.stats.rows.groups import Dealt, Groups
 from daskprep.stats.rows.strata import FewStrata, Strata, StratumCounts
 from daskprep.support.options import check_number
@@ -78,7 +78,7 @@ class Counter:
             raise ValueError(f"{self.user}: the data has no rows, so there is nothing to split.")
         return [checksums, *results]
 
-    def strata(self, groups: int) -> Tally:
+    def strata(self, groups: int) -> CountedStrata:
         """The outcome's classes or, for a quantity, the bins between so many quantiles."""
         checked, strata = self.outcome or self.witness(), Strata(self.outcome)
         if not self.is_numeric:
@@ -87,7 +87,7 @@ class Counter:
             return self._tally(checked, strata, FewStrata(self.outcome, groups))
         return self._tally(checked, Strata(self.outcome, bins), Strata(self.outcome, bins))
 
-    def classes(self) -> Tally:
+    def classes(self) -> CountedStrata:
         """Whatever the outcome's dtype."""
         return self._tally(self.outcome, Strata(self.outcome), Strata(self.outcome))
 
@@ -128,7 +128,7 @@ class Counter:
         _, found = self.gather(checked, quantiles)
         return QuantileBins.of(found[self.outcome[0]].values)
 
-    def _tally(self, checked: Labels, strata: Strata, counting: Statistic[Any]) -> Tally:
+    def _tally(self, checked: Labels, strata: Strata, counting: Statistic[Any]) -> CountedStrata:
         checksums, by_number = self.gather(checked, counting)
         parts = list(by_number.values())
-        return Tally(strata, StratumCounts.merged(parts), parts, checked, checksums)
+        return CountedStrata(strata, StratumCounts.merged(parts), parts, checked, checksums)

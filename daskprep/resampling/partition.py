@@ -11,7 +11,7 @@ from daskprep.core.execution import Execution
 from daskprep.engine.source import Data
 from daskprep.resampling.counting import Counter, seeds_of
 from daskprep.stats.rows.assignment import Assignment, Split
-from daskprep.stats.rows.draw import Tally
+from daskprep.stats.rows.draw import CountedStrata
 from daskprep.support.limits import MAX_CLASSES
 from daskprep.support.options import check_number
 from daskprep.support.wording import quoted, warn
@@ -83,7 +83,7 @@ def create_data_partition(
     return pairs if times > 1 else pairs[0]
 
 
-def _warn_of_untested(tally: Tally, quotas: np.ndarray) -> None:
+def _warn_of_untested(tally: CountedStrata, quotas: np.ndarray) -> None:
     untested = tally.whole.strata[(quotas == tally.whole.counts) & (quotas > 0)].dropna()
     if len(untested):
         is_classes = tally.strata.bins is None

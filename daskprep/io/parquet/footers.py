@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from daskprep.io.files import File, Listing
-from daskprep.io.parquet.opening import open_source, parquet_file, read_metadata
+from daskprep.io.parquet.opening import open_file, parquet_file, read_metadata
 from daskprep.io.stores import is_local
 
 _REMOTE_THREADS = 16
@@ -85,7 +85,7 @@ class _FooterReader:
         self._seen: list[tuple[pq.ParquetSchema, Any, Layout]] = []
 
     def __call__(self, file: File) -> Footer:
-        with open_source(self._filesystem, file, mapped=True) as source:
+        with open_file(self._filesystem, file, mapped=True) as source:
             metadata = read_metadata(self._filesystem, file, source)
             pairs = metadata.metadata or {}
             pandas = json.loads(pairs.get(b"pandas", "{}"))

@@ -55,7 +55,7 @@ class Ranges(io.RawIOBase):
 
 
 @contextmanager
-def open_source(filesystem: Any, file: File, mapped: bool = False) -> Iterator[Any]:
+def open_file(filesystem: Any, file: File, mapped: bool = False) -> Iterator[Any]:
     """The file's bytes. What is read counts only if the block ends without an error."""
     with _naming_errors(filesystem, file):
         if not is_local(filesystem):
@@ -77,7 +77,7 @@ def open_parquet(
 
     Those of the ``coded`` columns that the file stores as codes are read as Arrow dictionaries.
     """
-    with open_source(filesystem, file) as source:
+    with open_file(filesystem, file) as source:
         metadata, is_near = read_metadata(filesystem, file, source), is_local(filesystem)
         buffer = max(
             BUFFER_BYTES, 0 if is_near else _REMOTE_BUFFER_BYTES // (metadata.num_columns or 1)

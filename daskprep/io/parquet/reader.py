@@ -19,8 +19,8 @@ from daskprep.io.parquet.numbers import decoded_where_plain
 from daskprep.io.parquet.opening import (
     changed,
     check_unchanged,
+    open_file,
     open_parquet,
-    open_source,
     read_metadata,
 )
 from daskprep.io.parquet.pages import read_rows
@@ -185,7 +185,7 @@ class ParquetReader(BlockReader):
         return columns
 
     def _read_cut(self, piece: Piece, names: Sequence[str]) -> Columns:
-        with open_source(self.filesystem, piece.file) as source:
+        with open_file(self.filesystem, piece.file) as source:
             metadata = read_metadata(self.filesystem, piece.file, source)
             spans = [
                 read_rows(piece.file, source, metadata, group, rows, names, self.coded_names)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from daskprep.io.parquet.footers import Footer, RowGroup, Text
-from daskprep.io.parquet.opening import BUFFER_BYTES, open_source, parquet_file, read_metadata
+from daskprep.io.parquet.opening import BUFFER_BYTES, open_file, parquet_file, read_metadata
 from daskprep.io.parquet.pages import Window, start_of
 from daskprep.io.stores import is_local
 
@@ -45,7 +45,7 @@ def with_text_counted(
 def _widths(filesystem: Any, footer: Footer, chunks: list[tuple[int, Text]]) -> dict[Text, float]:
     """The bytes that each value adds to those that the file holds for it."""
     widths = {}
-    with open_source(filesystem, footer.file) as source:
+    with open_file(filesystem, footer.file) as source:
         metadata = read_metadata(filesystem, footer.file, source)
         parquet = parquet_file(source, metadata, frozenset(), BUFFER_BYTES)
         for group, text in chunks:

@@ -40,7 +40,7 @@ class PartWriter:
     def __call__(self, partition: pd.DataFrame | Iterable[pd.DataFrame], number: int) -> Types:
         """Write one frame, or one or more as they come, and say what types the file has."""
         frames = [partition] if isinstance(partition, pd.DataFrame) else partition
-        with self.stage.draft(self.name(number)) as path:
+        with self.stage.pending(self.name(number)) as path:
             # A file has one schema, so frames that differ are written apart, then joined.
             runs = groupby(self._tables(frames, number), _Continuity())
             written = {f"{path}.{n}": _write(run, f"{path}.{n}") for n, (_, run) in enumerate(runs)}
@@ -78,7 +78,7 @@ class PartWriter:
         for number, types in enumerate(written):
             if not fits(types, common):
                 name = self.name(number)
-                with self.stage.draft(name) as path:
+                with self.stage.pending(name) as path:
                     with reaching(self.stage / name):
                         self.stage.filesystem.get_file(self.stage / name, f"{path}.0")
                     _write((widened(table, common) for table in _consumed(f"{path}.0", {})), path)

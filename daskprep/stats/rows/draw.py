@@ -15,7 +15,7 @@ from daskprep.stats.rows.strata import Strata, StratumCounts
 from daskprep.table import Block, Labels
 
 
-class Tally(NamedTuple):
+class CountedStrata(NamedTuple):
     """A table's strata, counted."""
 
     strata: Strata
