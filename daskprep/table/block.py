@@ -230,12 +230,16 @@ class Block:
 
     def defer(self, labels: Iterable[Label], operation: Operation, operands: Floats) -> Block:
         """Map those of the columns that are here to ``operation(x, operand)``, in float64."""
-        columns = dict(self._columns)
+        columns, none = dict(self._columns), np.empty(0)
         for label, operand in zip(labels, operands.tolist(), strict=True):
             if label in columns:
                 column = self._numpy(label, columns[label])
                 values, earlier = column if isinstance(column, Deferred) else (column, ())
-                columns[label] = Deferred(values, (*earlier, (operation, operand)))
+                # A schema has no rows to map, and may have thousands of columns.
+                is_due = self.n_rows or earlier
+                columns[label] = (
+                    Deferred(values, (*earlier, (operation, operand))) if is_due else none
+                )
         return self.with_columns(columns)
 
     def computed(self, labels: Iterable[Label]) -> Block:
