@@ -177,6 +177,8 @@ class Outline:
     """Columns that are sure to go."""
     open: bool = False
     """Whether it adds columns whose names it has yet to learn."""
+    stems: tuple[str, ...] = ()
+    """As for a schema: later steps may name such columns, but no scan is planned for them."""
 
     def change_of(self, label: Label) -> Change:
         if label in self.adds or (self.open and label is Placeholder.UNKNOWN):
@@ -190,7 +192,8 @@ class Outline:
             {label: column_of(pd.Series(dtype=dtype)) for label, dtype in adds.items()}
         )
         unsure = {label for label, change in self.changes.items() if change is Change.OTHER}
-        return replace(schema.after(empty), provisional=True, unsure=schema.unsure | unsure)
+        after, stems = schema.after(empty), schema.stems + self.stems
+        return replace(after, provisional=True, unsure=schema.unsure | unsure, stems=stems)
 
 
 class Step:

@@ -133,7 +133,7 @@ class Impute(Estimator):
 
     def _columns(self, schema: Schema) -> Labels:
         columns, by = schema.select(self.columns, Kind.NUMBER, user=self.title), self._by(schema)
-        return tuple(label for label in columns if label not in by)
+        return tuple(label for label in columns if self.columns is not None or label not in by)
 
     def needs(self, schema: Schema) -> list[Statistic[Any]]:
         columns, by, strategy = self._columns(schema), self._by(schema), self.strategy

@@ -15,17 +15,21 @@ from daskprep.estimators.base import Options
 from daskprep.estimators.encoders import LevelEncoder, LevelLookup
 from daskprep.formula.levels import sorted_labels
 from daskprep.stats.base import UNKNOWN, Statistic
-from daskprep.stats.counts.by_level import Cells, OutcomeByLevel, RowFolds
+from daskprep.stats.counts.by_level import Cells
+from daskprep.stats.counts.outcome_by_level import OutcomeByLevel, RowFolds
 from daskprep.stats.moments.shrinkage import Weighted, medians_of, moments_of, rows_in, shrunk
 from daskprep.stats.moments.spread import Moments
 from daskprep.stats.order.quantiles import Quantiles
 from daskprep.stats.rows.fingerprint import Fingerprint, Fingerprints
 from daskprep.support.limits import MAX_FOLDS
-from daskprep.support.options import check_number
+from daskprep.support.options import check_choice, check_number
 from daskprep.support.wording import counted, quoted
 from daskprep.table import Block, Floats, Kind, Label, Labels, Schema
 from daskprep.table.columns import NUMBER_LIKE
 from daskprep.table.threads import map_each
+
+GROUPS = {"auto": 5, "continuous": 0, "multiclass": None}
+"""By ``target_type``, how many whole numbers are still classes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,8 +101,8 @@ class TargetEncode(LevelEncoder):
     table gets the means of all rows. A gap is a level, and a level not seen in fit gets the
     overall mean. Rows with no outcome are not learned from.
 
-    A numeric outcome is a quantity. Of two classes, the share of the later in sorted order is
-    given; of more, a column ``<column>_<class>`` for each.
+    Of two classes, the share of the later in sorted order is given; of more, a column
+    ``<column>_<class>`` for each.
 
     Parameters
     ----------
@@ -110,22 +114,25 @@ class TargetEncode(LevelEncoder):
     folds : int or label
         How many folds to deal the rows to, or a column that gives each row's fold.
     random_state : int
+    target_type : {"auto", "continuous", "multiclass"}
+        Whether a numeric outcome is a quantity or classes. "auto" takes it for classes if it has
+        at most 5 distinct values, all whole; so pass "continuous" for a rating from 1 to 5.
 
     Attributes
     ----------
     encodings_ : dict
         By column, a DataFrame of what each level becomes in new data.
     classes_ : list
-        The classes whose share is given. Empty for a numeric outcome.
+        The classes whose share is given. Empty for a quantity.
 
     Examples
     --------
-    >>> cars = pd.DataFrame({"make": ["Fiat", "Fiat", "Saab", "Saab"], "price": [1, 3, 5, 7]})
-    >>> fit = dp.TargetEncode(smooth=0).fit(cars, "price")
+    >>> cars = pd.DataFrame({"make": ["Fiat", "Fiat", "Saab", "Saab"], "stars": [1, 3, 3, 5]})
+    >>> fit = dp.TargetEncode(smooth=0, target_type="continuous").fit(cars, "stars")
     >>> fit.transform(pd.DataFrame({"make": ["Fiat", "Saab", "Kia"]}))["make"].tolist()
-    [2.0, 6.0, 4.0]
+    [2.0, 4.0, 3.0]
     >>> fit.transform(cars)["make"].tolist()
-    [3.0, 1.0, 7.0, 5.0]
+    [3.0, 1.0, 5.0, 3.0]
     """
 
     needs_outcome = True
@@ -137,6 +144,7 @@ class TargetEncode(LevelEncoder):
         smooth: float | str = "auto",
         folds: Any = 5,
         random_state: int = 0,
+        target_type: str = "auto",
         **options: Unpack[Options],
     ) -> None:
         super().__init__(**options)
@@ -144,6 +152,7 @@ class TargetEncode(LevelEncoder):
         self.smooth = smooth
         self.folds = folds
         self.random_state = random_state
+        self.target_type = target_type
 
     def _columns(self, schema: Schema) -> Labels:
         return tuple(c for c in super()._columns(schema) if c != self._row_folds(schema).column)
@@ -167,18 +176,25 @@ class TargetEncode(LevelEncoder):
                 "TargetEncode requires y to be passed, but the target y is None. "
                 "Pass the name of the outcome's column."
             )
-        if schema.kind(outcome) not in (*NUMBER_LIKE, Kind.FACTOR):
-            raise ValueError(
-                f"TargetEncode: the outcome {outcome!r} must be numbers or classes, but its dtype "
-                f"is {schema.empty.dtype(outcome)}. Convert it."
-            )
-        by_level = OutcomeByLevel(columns, outcome, schema.kind(outcome) in NUMBER_LIKE, folds)
+        by_level = OutcomeByLevel(columns, outcome, self._groups(schema), folds)
         return [by_level, Fingerprints(columns, folds.column)] if columns else []
+
+    def _groups(self, schema: Schema) -> int | None:
+        check_choice("target_type", self.target_type, GROUPS)
+        kind, is_quantity = schema.kind(schema.outcome), self.target_type == "continuous"
+        if kind not in NUMBER_LIKE and (is_quantity or kind is not Kind.FACTOR):
+            raise ValueError(
+                f"TargetEncode: the outcome {schema.outcome!r} must be numbers"
+                f"{' for this target_type' if is_quantity else ' or classes'}, but its dtype is "
+                f"{schema.empty.dtype(schema.outcome)}. Convert it."
+            )
+        return {Kind.FACTOR: None, Kind.BOOLEAN: 0}.get(kind, GROUPS[self.target_type])
 
     def outline(self, schema: Schema) -> Outline:
         outline, declared = super().outline(schema), schema.categories(schema.outcome)
-        has_classes = schema.kind(schema.outcome) is Kind.FACTOR
-        may_widen = has_classes and (declared is None or len(declared.categories) > 2)
+        if groups := self._groups(schema):
+            return replace(outline, stems=tuple(f"{label}_" for label in outline.adds))
+        may_widen = groups is None and (declared is None or len(declared.categories) > 2)
         return replace(outline, open=may_widen and bool(outline.adds))
 
     def learn(self, schema: Schema, *results: Any) -> Lesson:
@@ -253,6 +269,7 @@ def _of_output(
 
 def _wanted_classes(cells: Cells, schema: Schema) -> tuple[str, ...]:
     found, declared = set(cells.classes or ()), schema.categories(schema.outcome)
-    order = [*(sorted_labels(declared.categories) if declared else ()), *sorted(found)]
+    rest = sorted(found, key=str if schema.kind(schema.outcome) is Kind.FACTOR else float)
+    order = [*(sorted_labels(declared.categories) if declared else ()), *rest]
     classes = tuple(name for name in dict.fromkeys(order) if name in found)
     return classes if len(classes) > 2 else classes[-1:]

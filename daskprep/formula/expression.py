@@ -63,7 +63,7 @@ class Scope:
 
     def column(self, node: Name, *, is_response: bool = False) -> Label:
         label = self._by_name.get(node.name, node.name)
-        if label not in self.schema and Placeholder.UNKNOWN not in self.schema:
+        if not self.schema.may_hold(label):
             nearest = suggestion(node.name[:200], self._by_name, "Columns")
             raise node.span.error(f"The data has no column {node.name[:200]!r}. {nearest}")
         if (role := self.schema.role(label)) and not is_response:

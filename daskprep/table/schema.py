@@ -55,6 +55,8 @@ class Schema:
     provisional: bool = False
     unsure: frozenset[Label] = frozenset()
     """Columns whose dtype an earlier step may still change."""
+    stems: tuple[str, ...] = ()
+    """How the names begin of columns that an earlier step may add, but likely will not."""
 
     def __post_init__(self) -> None:
         stored = self.empty.select(self.casts)
@@ -107,9 +109,11 @@ class Schema:
         """Those of the columns that no step has dropped."""
         return tuple(label for label in labels if label in self.empty)
 
+    def may_hold(self, label: Label) -> bool:
+        return label in self or Placeholder.UNKNOWN in self or str(label).startswith(self.stems)
+
     def check_known(self, labels: Iterable[Label], user: str) -> None:
-        absent = [label for label in labels if label not in self]
-        if absent and Placeholder.UNKNOWN not in self:
+        if absent := [label for label in labels if not self.may_hold(label)]:
             raise ValueError(
                 f"{user}: the data has no column {quoted(absent)}. "
                 + suggestion(absent[0], self.labels, "Columns")

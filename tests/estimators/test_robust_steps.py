@@ -277,3 +277,10 @@ def test_a_bad_option_is_refused_before_any_scan(step, message):
     with pytest.raises(ValueError, match=message):
         step.fit(watched.frame, "flat")
     assert watched.scans == 0
+
+
+@pytest.mark.parametrize("strategy", ["median", "mean"])
+def test_a_column_of_by_that_is_named_is_filled_from_the_whole(strategy):
+    cars = pd.DataFrame({"doors": [2, 2, 4, 4, None], "age": [1, None, 8, 9, 3]})
+    filled = dp.Impute(["doors", "age"], strategy=strategy, by="doors").fit_transform(cars)
+    assert filled.to_dict("list") == {"doors": [2, 2, 4, 4, 3], "age": [1, 1, 8, 9, 3]}

@@ -28,6 +28,9 @@ def sales(n_rows=600, seed=0, outcome="quantity"):
         "far": y + 1e8,
         "flag": (y > 0.5).astype(int),
         "boolean": y > 0.5,
+        "one or two": (y > 0.5) + 1,
+        "codes": np.array([10, -3, 2])[np.digitize(y, [-1, 1])],
+        "five floats": np.digitize(y, [-1, 0, 1, 2]).astype(float),
         "two": np.where(y > 0.5, "sold", "kept"),
         "three": np.array(["low", "mid", "top"])[np.digitize(y, [-1, 1])],
     }
@@ -59,7 +62,10 @@ def dealt(n_rows, **options):
 
 
 @pytest.mark.parametrize("smooth", ["auto", 0, 7.5])
-@pytest.mark.parametrize("outcome", ["quantity", "far", "flag", "boolean", "two", "three"])
+@pytest.mark.parametrize(
+    "outcome",
+    ["quantity", "far", "flag", "boolean", "two", "three", "one or two", "codes", "five floats"],
+)
 def test_values_are_those_of_scikit_learn(outcome, smooth):
     seed = len(outcome) + len(str(smooth))
     train, new = sales(seed=seed, outcome=outcome), sales(900, 99).drop(columns=["y", "fold"])
@@ -81,7 +87,61 @@ def test_each_of_many_classes_gets_a_column_where_the_factor_stood():
     assert pd.isna(fit.encodings_["shop"].index[-1])
 
 
-@pytest.mark.parametrize("outcome", ["far", "three"])
+@pytest.mark.parametrize("dtype", ["int8", "float32", "Int64", "double[pyarrow]"])
+def test_a_few_whole_numbers_are_classes(dtype):
+    train = sales(outcome="codes").astype({"y": dtype}).sort_values("y")
+    recipe = dp.Recipe([dp.TargetEncode("shop"), dp.Clip("shop_2"), dp.Derive({"z": "shop_10"})])
+    recipe.fit(uneven(train), "y")
+    assert list(recipe.get_feature_names_out()[:3]) == ["shop_-3", "shop_2", "shop_10"]
+
+
+@pytest.mark.parametrize(
+    ("values", "target_type", "theirs"),
+    [
+        ([0, 1, 2, 3, 4, 5], "auto", "continuous"),
+        ([0, 1, 1.5], "auto", "continuous"),
+        ([1e9, 1e9 + 1, 1e9 + 2.5], "auto", "continuous"),
+        ([1, 2, 3, 4, 5], "continuous", "continuous"),
+        (range(12), "multiclass", "multiclass"),
+    ],
+)
+def test_what_numbers_are_is_settled_over_all_partitions(values, target_type, theirs):
+    train = sales().assign(y=np.sort(np.resize(values, 600)))
+    encoder = TargetEncoder(target_type=theirs, cv=PredefinedSplit(train["fold"]))
+    expected = encoder.fit_transform(train[FACTORS], train["y"])
+    for data in (train, uneven(train), dd.from_pandas(train, npartitions=12)):
+        ours = dp.TargetEncode(folds="fold", target_type=target_type)
+        found = encoded(ours.fit_transform(data, "y"))
+        np.testing.assert_allclose(found, expected, rtol=1e-14, atol=1e-12)
+        assert ours.n_scans_ == 1
+
+
+@pytest.mark.parametrize("outcome", ["quantity", "flag"])
+def test_that_numbers_might_have_been_classes_costs_no_scan(outcome):
+    train = sales(outcome=outcome)
+    scale = dp.PreProcess(["center", "scale"])
+    recipe = dp.Recipe([dp.TargetEncode(), dp.Clip(dp.select.matches("^fold")), dp.Drop("x")])
+    assert recipe.fit(train, "y").n_scans_ == 1
+    recipe = dp.Recipe([dp.TargetEncode(), scale])
+    assert recipe.explain(train, "y").n_scans == recipe.fit(train, "y").n_scans_ == 1
+
+
+def test_an_outcome_that_is_always_0_gives_0():
+    assert not encoded(dp.TargetEncode().fit_transform(sales().assign(y=0), "y")).any()
+
+
+@pytest.mark.filterwarnings("ignore:scale")
+@pytest.mark.parametrize("model", ["linear", "trees"])
+@pytest.mark.parametrize(("n_values", "n_columns"), [(2, 1), (3, 3), (6, 1)])
+def test_the_suggested_recipe_agrees_on_what_are_classes(model, n_values, n_columns):
+    train = sales()
+    train["y"] = pd.qcut(train["y"], n_values, labels=False)
+    recipe = dp.report(train, "y", model=model).recipe
+    for rows in (train, train[train["y"] < 5]):
+        assert recipe.fit_transform(rows, "y").filter(regex=r"^shop(_\d)?$").shape[1] == n_columns
+
+
+@pytest.mark.parametrize("outcome", ["far", "three", "codes"])
 def test_rows_with_no_outcome_are_encoded_but_not_learned_from(outcome):
     train = sales(outcome=outcome)
     train["y"] = train["y"].mask((train.index < 250) | (train.index % 7 == 0))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from daskprep.estimators.dates import DateParts
@@ -9,9 +11,10 @@ from daskprep.estimators.encoders import CountEncode, OrdinalEncode
 from daskprep.estimators.flags import FlagMissing
 from daskprep.estimators.impute import Impute
 from daskprep.estimators.levels import FillLevels, PoolRare
-from daskprep.estimators.target import TargetEncode
+from daskprep.estimators.target import GROUPS, TargetEncode
 from daskprep.reporting.suggestion.draft import Draft
 from daskprep.table import Kind, Label
+from daskprep.table.text import as_text
 
 MOST_LEVELS = 30
 """A factor with more is not worth a column for each."""
@@ -69,13 +72,32 @@ def can_target_encode(draft: Draft) -> bool:
     return column.kind in (Kind.NUMBER, Kind.BOOLEAN)
 
 
+def _n_classes(draft: Draft) -> int:
+    """Those that TargetEncode finds in the whole table; 0 for a quantity."""
+    assert draft.y is not None
+    column = draft.found.columns[draft.found.outcome]
+    n_distinct = column.n_distinct or 0
+    if column.kind is not Kind.NUMBER:
+        return n_distinct
+    is_whole = (draft.y.dropna() % 1 == 0).all()
+    return n_distinct if is_whole and n_distinct <= (GROUPS["auto"] or 0) else 0
+
+
+def target_options(draft: Draft) -> dict[str, Any]:
+    """Some of the rows of a quantity may have so few values as to pass for classes."""
+    return {"smooth": SMOOTH} | ({} if _n_classes(draft) else {"target_type": "continuous"})
+
+
 def encode_large_factors(draft: Draft) -> None:
     columns, many = draft.found.columns, f"Over {MOST_LEVELS} levels"
     large = [c for c in draft.of_kind(Kind.FACTOR) if (columns[c].n_distinct or 0) > MOST_LEVELS]
     if means := [label for label in large if can_target_encode(draft) and _has_room(draft, label)]:
-        draft.add(f"{many}: their mean outcome, out of fold", TargetEncode, means, smooth=SMOOTH)
-        made = draft.tried(TargetEncode, means, draft.y, smooth=SMOOTH)
-        draft.replace(means, {label: made.pop(label) for label in means if label in made})
+        options = target_options(draft)
+        draft.add(f"{many}: their mean outcome, out of fold", TargetEncode, means, **options)
+        made = draft.tried(TargetEncode, means, draft.y, **options)
+        # By the whole table, since the sample may lack a class.
+        in_place = means if _n_classes(draft) <= 2 else []
+        draft.replace(means, {label: made.pop(label) for label in in_place})
         draft.aside |= made
         draft.names |= set(map(str, made))
     large = [label for label in large if label not in means]
@@ -90,7 +112,5 @@ def encode_large_factors(draft: Draft) -> None:
 def _has_room(draft: Draft, label: Label) -> bool:
     """Whether the names are free that a column for each class would take."""
     assert draft.y is not None
-    classes = (
-        draft.y.unique() if draft.found.columns[draft.found.outcome].kind is Kind.FACTOR else []
-    )
-    return len(classes) <= 2 or draft.names.isdisjoint(f"{label}_{name}" for name in classes)
+    names = (f"{label}_{name}" for name in as_text(draft.y.drop_duplicates().array).to_pylist())
+    return _n_classes(draft) <= 2 or draft.names.isdisjoint(names)

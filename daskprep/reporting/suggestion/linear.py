@@ -40,8 +40,9 @@ def for_linear_model(draft: Draft) -> None:
 
     copies = {draft.fresh(f"{label}_level"): reference(label) for label in terms.codes}
     draft.add("These numbers act as codes, so copy them", Derive, copies)
-    reason = "Each code's mean outcome, out of fold"
-    draft.add(reason, TargetEncode, list(copies), smooth=common.SMOOTH)
+    if copies:
+        reason = "Each code's mean outcome, out of fold"
+        draft.add(reason, TargetEncode, list(copies), **common.target_options(draft))
     draft.add("Far outliers would sway the fit", Clip, wild, tails=TAIL)
     tame = [label for label in numbers if label not in wild]
     draft.add("Hold new rows within the range seen", Clip, tame, tails=0)
@@ -87,7 +88,7 @@ def _possible_codes(draft: Draft, studied: list[Label]) -> Rows:
         and (values % 1 == 0).all()
     ]
     y = pd.Series(draft.outcome.values[:, 0])
-    return draft.tried(TargetEncode, labels, y, smooth=common.SMOOTH)
+    return draft.tried(TargetEncode, labels, y, smooth=common.SMOOTH, target_type="continuous")
 
 
 def _terms(draft: Draft, studied: list[Label], codes: Rows) -> Terms:

@@ -1,4 +1,4 @@
-"""Rows, or an outcome, by the levels of a factor however many they are."""
+"""Rows by the levels of a factor however many they are."""
 
 from __future__ import annotations
 
@@ -20,44 +20,12 @@ from daskprep.stats.counts.levels import (
     coded,
     with_room,
 )
-from daskprep.support.limits import MAX_FOLDS, check_classes, check_level_cells
+from daskprep.support.limits import check_level_cells
 from daskprep.table import Block, Floats, Label
 
 MOMENTS = 3
 WORTH_SHARDS = 2**15
 """In levels."""
-
-
-@dataclass(frozen=True)
-class RowFolds:
-    """Deals rows to so many folds by their position, or takes each one's fold from a column."""
-
-    n_folds: int = 0
-    seed: int = 0
-    column: Label | None = None
-
-    def of(self, block: Block) -> tuple[np.ndarray, list[str]]:
-        """Each row's position among some folds, and their names."""
-        return block.memo(self, self._dealt if self.column is None else self._named, block)
-
-    def _dealt(self, block: Block) -> tuple[np.ndarray, list[str]]:
-        if block.start is None and block.n_rows:
-            raise RuntimeError("Rows cannot be dealt to folds without their place in the table.")
-        folds = np.empty(block.n_rows, np.int64)
-        kernels.cells.deal(block.start or 0, self.n_folds, self.seed, folds)
-        return folds, [str(fold) for fold in range(self.n_folds)]
-
-    def _named(self, block: Block) -> tuple[np.ndarray, list[str]]:
-        folds, names = _few(block, self.column)
-        if (folds < 0).any():
-            raise ValueError(f"Column {self.column!r} has gaps. Give every row a fold.")
-        return folds, names
-
-
-def _few(block: Block, label: Label) -> tuple[np.ndarray, list[str]]:
-    """Each row's position among the levels that occur, -1 for a gap; and those levels."""
-    index = LevelIndex()
-    return index.places(coded(block, label), add=True) - FIRST_LEVEL, list(index.levels)
 
 
 @dataclass(eq=False)
@@ -100,6 +68,20 @@ class Cells:
             np.array([known_folds[name] for name in folds], np.int64),
             np.array([known_classes[name] for name in classes or ()], np.int64),
         )
+
+    def as_quantity(self) -> Cells:
+        """The moments that the counts come to, of classes that are numbers."""
+        if self.classes is None:
+            return self
+        counts, values = self.array, np.array(self.classes, np.float64)
+        anchor = values[counts.sum(axis=(0, 1)).argmax()] if self.classes else np.nan
+        moments = np.zeros((*counts.shape[:2], MOMENTS))
+        n, mean, squares = np.moveaxis(moments, 2, 0)
+        n[:] = counts.sum(axis=2)
+        mean[:] = counts @ (values - anchor) / np.maximum(n, 1)
+        for i, value in enumerate(values - anchor):
+            squares += counts[:, :, i] * (value - mean) ** 2
+        return replace(self, classes=None, anchor=float(anchor), room=moments)
 
     def shards(self, n: int) -> list[Cells]:
         """The gap, then the levels by their hash; or, if they are few, everything and nothing."""
@@ -168,59 +150,3 @@ class LevelCounts(ColumnStatistic[Cells]):
         cells.admit([""], [""])
         kernels.cells.add_ones(places, np.zeros(len(places), np.int64), cells.matrix)
         return cells
-
-
-@dataclass(frozen=True)
-class OutcomeByLevel(LevelCounts):
-    """Rows with no outcome give their level, and nothing else."""
-
-    outcome: Label
-    is_quantity: bool
-    folds: RowFolds
-
-    name = "the outcome by level"
-
-    @property
-    def reads(self) -> tuple[Label, ...]:
-        named = () if self.folds.column is None else (self.folds.column,)
-        return (*self.columns, self.outcome, *named)
-
-    @property
-    def positional(self) -> bool:
-        return self.folds.column is None
-
-    def add(self, cells: Cells, block: Block) -> Cells:
-        folds, names = self.folds.of(block)
-        self._check_folds(names)
-        classes, labels = (folds, None) if self.is_quantity else self._classes(block)
-        places = cells.index.places(coded(block, cells.label), add=True)
-        own_folds, own_classes = cells.admit(names, labels)
-        folds = folds if names == cells.folds else own_folds.take(folds)
-        if cells.classes is not None:
-            columns = folds * len(cells.classes) + np.r_[own_classes, 0].take(classes)
-            kernels.cells.add_ones(places, np.where(classes < 0, -1, columns), cells.matrix)
-            return cells
-        values = block.memo(("outcome", self.outcome), block.matrix, (self.outcome,))[0]
-        if np.isnan(cells.anchor) and len(present := values[~np.isnan(values)][:15]):
-            # Not simply the first, which may be an outlier.
-            middle = np.sort(present)[len(present) // 2]
-            cells.anchor = float(middle) if np.isfinite(middle) else 0.0
-        kernels.cells.add_values(places, folds, values, cells.anchor, cells.matrix)
-        return cells
-
-    def merge_column(self, parts: Sequence[Cells]) -> Cells:
-        self._check_folds(list({name for part in parts for name in part.folds}))
-        check_classes(len({name for part in parts for name in part.classes or ()}), self.outcome)
-        return Cells.merged(parts)
-
-    def _classes(self, block: Block) -> tuple[np.ndarray, list[str]]:
-        classes, labels = block.memo(("few", self.outcome), _few, block, self.outcome)
-        check_classes(len(labels), self.outcome)
-        return classes, labels
-
-    def _check_folds(self, names: list[str]) -> None:
-        if len(names) > MAX_FOLDS:
-            raise ValueError(
-                f"Column {self.folds.column!r} names more than {MAX_FOLDS} folds, which is the "
-                "limit. Give each group of rows one of a few fold numbers."
-            )
