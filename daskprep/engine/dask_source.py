@@ -16,15 +16,10 @@ from dask.task_spec import Task, TaskRef
 
 from daskprep.core.replay import BlockMap
 from daskprep.engine.expressions import beneath, is_parquet_read, reader_of, tasks_of
+from daskprep.engine.graphs import frame_graph
 from daskprep.engine.mapping import in_pieces, map_frame, map_partitions, mapped
 from daskprep.engine.origins import casts_of, spelling_of
-from daskprep.engine.source import (
-    Data,
-    Partitions,
-    Source,
-    blocks_of,
-    frame_graph,
-)
+from daskprep.engine.source import Data, Partitions, Source, blocks_of
 from daskprep.engine.widening import within_budget
 from daskprep.table import Block, BlockReader, Label, Schema, from_frame
 from daskprep.table.casts import settled

@@ -5,7 +5,6 @@ from __future__ import annotations
 import operator
 import sys
 import threading
-import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -25,9 +24,9 @@ from dask.system import CPU_COUNT
 from dask.task_spec import Alias, DataNode, List, Task, TaskRef
 from threadpoolctl import ThreadpoolController
 
+from daskprep.engine.graphs import Graph, frame_graph, new_name
 from daskprep.engine.progress import progress_bar
 from daskprep.engine.room import release_if_short
-from daskprep.engine.source import Graph, frame_graph
 from daskprep.engine.workers import check_workers
 from daskprep.support.budget import machine_bytes, threads_within
 from daskprep.table.threads import Threads, using
@@ -35,10 +34,6 @@ from daskprep.table.threads import Threads, using
 T = TypeVar("T")
 
 _limiting_blas = threading.Lock()
-
-
-def new_name(prefix: str) -> str:
-    return f"daskprep-{prefix}-{uuid.uuid4().hex}"
 
 
 def _chosen_scheduler() -> Any:

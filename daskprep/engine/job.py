@@ -15,8 +15,9 @@ from daskprep.core.chain import Chain
 from daskprep.core.planner import Tap
 from daskprep.core.step import Transform
 from daskprep.engine.batching import joined
+from daskprep.engine.graphs import pickled_size
 from daskprep.engine.room import release_if_short
-from daskprep.engine.source import blocks_of, pickled_size
+from daskprep.engine.source import blocks_of
 from daskprep.support.budget import BLOCK_BYTES, rows_within
 from daskprep.table import Block, Label
 

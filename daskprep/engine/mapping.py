@@ -16,7 +16,7 @@ import pandas as pd
 from daskprep.engine.bounds import cut_evenly, is_our_map
 from daskprep.engine.execute import Executor, for_each_partition
 from daskprep.engine.expressions import name_of, operands_of
-from daskprep.engine.source import INLINE_BYTES, pickled_size
+from daskprep.engine.graphs import INLINE_BYTES, pickled_size
 from daskprep.engine.widening import FrameMap, Pieces, Widening
 from daskprep.table import Block, from_frame
 from daskprep.table.frames import rebuilt

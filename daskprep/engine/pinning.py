@@ -11,10 +11,11 @@ import dask.dataframe as dd
 
 from daskprep.engine.dask_source import DaskSource
 from daskprep.engine.expressions import beneath, name_of
+from daskprep.engine.from_graph import from_graph
+from daskprep.engine.graphs import frame_graph
 from daskprep.engine.inputs import open_source
 from daskprep.engine.settings import repeatable_order, stable_partitions
-from daskprep.engine.source import Data, Source, frame_graph
-from daskprep.engine.subset import from_graph
+from daskprep.engine.source import Data, Source
 from daskprep.table import Label, Schema
 from daskprep.table.schema import Placeholder
 

@@ -22,12 +22,11 @@ from dask.utils import key_split
 
 from daskprep.core.recognition import POSITION, Probe
 from daskprep.engine.dask_source import DaskSource, plain_reads
-from daskprep.engine.execute import new_name
 from daskprep.engine.expressions import reader_of
+from daskprep.engine.from_graph import from_graph
+from daskprep.engine.graphs import Graph, new_name
 from daskprep.engine.pinning import has_stable_partitions
 from daskprep.engine.settings import repeatable_order, stable_partitions
-from daskprep.engine.source import Graph
-from daskprep.engine.subset import from_graph
 from daskprep.table import Label, from_frame
 
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from daskprep.engine.dask_source import DaskSource, plain_reads
+from daskprep.engine.graphs import frame_graph
 from daskprep.engine.pinning import has_stable_partitions, pinned
-from daskprep.engine.source import Source, frame_graph
+from daskprep.engine.source import Source
 
 
 def settle_positions(source: Source) -> bool:

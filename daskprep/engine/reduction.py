@@ -15,9 +15,10 @@ from typing import Any
 from dask.task_spec import DataNode, List, Task, TaskRef
 
 from daskprep.engine.batching import rows_worth_joining
-from daskprep.engine.execute import Executor, active_client, new_name
+from daskprep.engine.execute import Executor, active_client
+from daskprep.engine.graphs import INLINE_BYTES, Graph, new_name, pickled_size
 from daskprep.engine.job import Job, Partial
-from daskprep.engine.source import INLINE_BYTES, Graph, Partitions, pickled_size
+from daskprep.engine.source import Partitions
 from daskprep.support.budget import check_room
 
 # Past this many tasks, more would add scheduling cost and no parallelism.

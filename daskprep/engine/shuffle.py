@@ -20,11 +20,12 @@ import dask
 import numpy as np
 from dask.task_spec import List, Task, TaskRef
 
-from daskprep.engine.execute import Executor, active_client, new_name, waiting_for_cluster
+from daskprep.engine.execute import Executor, active_client, waiting_for_cluster
+from daskprep.engine.graphs import Graph, new_name
 from daskprep.engine.job import Job
 from daskprep.engine.progress import progress_bar
 from daskprep.engine.reduction import merge_tree, share
-from daskprep.engine.source import Graph, Partitions
+from daskprep.engine.source import Partitions
 from daskprep.engine.spill import load_pieces, read_bucket, write_pieces
 from daskprep.stats.base import Shuffled
 

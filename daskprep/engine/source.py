@@ -6,24 +6,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Set
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
-from pickle import PickleBuffer
 from typing import Any, TypeAlias
 
-import cloudpickle
-import dask.dataframe as dd
 import pandas as pd
 from dask.task_spec import TaskRef
 
 from daskprep.core.replay import BlockMap
-from daskprep.engine.settings import stable_partitions
+from daskprep.engine.graphs import Graph
 from daskprep.table import Block, Label, Labels, Schema, from_frame
 
-Graph: TypeAlias = dict[Any, Any]
 Data: TypeAlias = Any
 """A Dask, pandas, Polars or Arrow table, a 2-D NumPy or Dask array, or records."""
-
-# State larger than this travels under a key of its own, so each worker fetches it once.
-INLINE_BYTES = 2**16
 
 
 @dataclass(frozen=True)
@@ -46,20 +39,6 @@ def blocks_of(partition: Callable[[], Iterator[Block]] | pd.DataFrame) -> Iterat
     if isinstance(partition, pd.DataFrame):
         return iter([from_frame(partition)])
     return partition()
-
-
-def frame_graph(frame: dd.DataFrame) -> tuple[Graph, list[Any]]:
-    """The optimised graph, with partitions that do not depend on the columns selected."""
-    with stable_partitions():
-        optimised = frame.optimize()
-        return dict(optimised.__dask_graph__()), list(optimised.__dask_keys__())
-
-
-def pickled_size(value: object) -> int:
-    """What it costs to send or spill. Copies no array."""
-    arrays: list[PickleBuffer] = []
-    rest = cloudpickle.dumps(value, protocol=5, buffer_callback=arrays.append)
-    return len(rest) + sum(memoryview(array).nbytes for array in arrays)
 
 
 class Source(ABC):

@@ -6,7 +6,6 @@ position. Instead the partitions are fixed once, and each is tied to the choice 
 
 from __future__ import annotations
 
-from collections import UserDict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -20,12 +19,13 @@ from dask.dataframe.io.utils import DataFrameIOFunction
 from dask.task_spec import Task, TaskRef
 
 from daskprep.engine.dask_source import DaskSource, are_self_contained, task_blocks
-from daskprep.engine.execute import new_name
+from daskprep.engine.from_graph import Unhashed, from_graph
+from daskprep.engine.graphs import frame_graph, new_name
 from daskprep.engine.origins import Remembers
 from daskprep.engine.settings import dtypes_as_given, stable_partitions
-from daskprep.engine.source import Data, Graph, frame_graph
+from daskprep.engine.source import Data
 from daskprep.stats.rows.assignment import Assignment
-from daskprep.table import Block, BlockReader, Label, Schema, from_frame
+from daskprep.table import Block, BlockReader, Label, from_frame
 from daskprep.table.casts import Cast, settled
 
 # A partition that repeats its rows is cut into pieces, but none shorter than this.
@@ -119,26 +119,8 @@ class Subsets:
         return from_graph(graph, kept, self._meta, divisions, self._source.schema)
 
 
-class _Unhashed:
-    """Saves Dask from hashing the tasks inside, and whatever data they hold, to name a frame."""
-
-    def __dask_tokenize__(self) -> str:
-        return vars(self).setdefault("_token", new_name("rows"))
-
-
-class _Layer(_Unhashed, Remembers, UserDict[Any, Any]):
-    pass
-
-
-def from_graph(
-    graph: Graph, keys: list[Any], meta: pd.DataFrame, divisions: tuple[Any, ...], like: Schema
-) -> dd.DataFrame:
-    """A frame that Dask cannot plan again, of rows from a table with this schema."""
-    return dd.from_graph(_Layer(graph).remember(like), meta, divisions, keys, "subset")
-
-
 @dataclass(eq=False)
-class _Part(_Unhashed):
+class _Part(Unhashed):
     task: Task
     choice: Choice
 

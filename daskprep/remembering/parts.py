@@ -14,10 +14,11 @@ from typing import Any, NamedTuple
 from dask.task_spec import List, Task, TaskRef
 
 from daskprep.engine.dask_source import task_blocks
-from daskprep.engine.execute import Executor, new_name
+from daskprep.engine.execute import Executor
+from daskprep.engine.graphs import Graph, new_name, pickled_size
 from daskprep.engine.job import Job, Partial
 from daskprep.engine.reduction import STATES_A_TASK, fan_in_of, reduce_partitions, share
-from daskprep.engine.source import Graph, Partitions, pickled_size
+from daskprep.engine.source import Partitions
 from daskprep.io.parquet.parts import Part
 from daskprep.io.parquet.reader import ParquetReader
 from daskprep.remembering.entries import Entries

@@ -16,9 +16,9 @@ from dask.dataframe.io.utils import DataFrameIOFunction
 from dask.order import order
 from dask.task_spec import Task, TaskRef
 
+from daskprep.engine.graphs import frame_graph
 from daskprep.engine.room import worker_limit
 from daskprep.engine.settings import dtypes_as_given
-from daskprep.engine.source import frame_graph
 
 TABLE = pd.DataFrame(np.arange(640.0).reshape(80, 8), columns=list("abcdefgh"))
 
@@ -65,7 +65,7 @@ def test_a_setting_stops_dask_from_merging_the_files_of_a_narrow_read(parquet):
 
 
 def test_a_frame_can_be_made_from_a_graph():
-    # from_graph in engine/subset.py.
+    # engine/from_graph.py.
     graph = {("rows", 0): Task(("rows", 0), TABLE.head, 3)}
     frame = dd.from_graph(graph, TABLE[:0], (None, None), list(graph), "subset")
     assert frame.compute().equals(TABLE[:3])

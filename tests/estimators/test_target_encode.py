@@ -11,7 +11,7 @@ from sklearn.preprocessing import TargetEncoder
 
 import daskprep as dp
 from daskprep.cli import main
-from daskprep.engine.source import frame_graph, pickled_size
+from daskprep.engine.graphs import frame_graph, pickled_size
 from daskprep.recipe_file import read_recipe, recipe_yaml
 from daskprep.stats.counts.by_level import WORTH_SHARDS
 from tests.helpers import Watched, assert_close, collect, cut, every_layout, shuffled_cuts, uneven
