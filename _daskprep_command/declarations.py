@@ -49,6 +49,7 @@ def demo() -> None:
 @main.command()
 @click.argument("source", metavar="INPUT")
 @flags.outcome_flag
+@flags.id_flag
 @click.option(
     "--model",
     type=click.Choice(["linear", "trees"]),

@@ -6,7 +6,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks import markdown
-from benchmarks.scale import axes, budget, columns, estimate, kills, memory, partitions, workers
+from benchmarks.scale import (
+    axes,
+    budget,
+    columns,
+    estimate,
+    kills,
+    memory,
+    modelling,
+    partitions,
+    workers,
+)
 from benchmarks.tables import DATA
 
 CHECKS = {
@@ -18,6 +28,7 @@ CHECKS = {
     "workers": workers,
     "estimate": estimate,
     "kills": kills,
+    "modelling": modelling,
 }
 
 

@@ -42,6 +42,10 @@ class Killer(SchedulerPlugin):
 
     def __init__(self, victim: int | None = None, after: int = 0) -> None:
         self.victim, self.after, self.n_finished = victim, after, 0
+        self.n_graphs = 0
+
+    def update_graph(self, *_: Any, **__: Any) -> None:
+        self.n_graphs += 1
 
     def transition(self, key: Any, start: str, finish: str, *_: Any, **__: Any) -> None:
         if (start, finish) == ("processing", "memory"):
@@ -49,7 +53,7 @@ class Killer(SchedulerPlugin):
             if self.victim and self.n_finished == self.after:
                 os.kill(self.victim, signal.SIGKILL)
 
-    def watch(self, client: Client, work: Callable[[], bytes]) -> bytes:
+    def watch(self, client: Client, work: Callable[[], Any]) -> Any:
         client.cluster.scheduler.add_plugin(self)
         try:
             with client.as_current():

@@ -45,16 +45,26 @@ def demo() -> None:
 
 
 def report(
-    source: str, y: str | None, model: str, html: str | None, overwrite: bool, **params: Any
+    source: str,
+    y: str | None,
+    ids: tuple[str, ...],
+    model: str,
+    html: str | None,
+    overwrite: bool,
+    **params: Any,
 ) -> None:
     thresholds = flags.FILTERS.given(params)
     dp.PreProcess("nzv", **thresholds).explain(_ANY_NUMBERS)
     if html is not None:
         _check_output_file(html, overwrite, source)
-    with _table(source, params, lambda data: open_source(data, _column(data, y))) as data:
-        found = dp.report(
-            data, _column(data, y), model=model, **thresholds, **flags.PARALLEL.given(params)
-        )
+
+    def check(data: dd.DataFrame) -> tuple[Label, ...]:
+        schema = open_source(data, _column(data, y)).schema
+        return schema.select([_column(data, name) for name in ids], user="--id")
+
+    with _table(source, params, check, ids=ids) as data:
+        options = thresholds | flags.PARALLEL.given(params)
+        found = dp.report(data, _column(data, y), ids=check(data), model=model, **options)
     # Written first, so that a closed pipe cannot lose it.
     if html is not None:
         found.to_html(html, overwrite=overwrite)

@@ -23,13 +23,17 @@ class Plan(str):
 
 
 class _Rehearsal(Planner):
-    def __init__(self, schema: Schema) -> None:
+    def __init__(self, schema: Schema, is_counted: bool) -> None:
         super().__init__(schema)
+        self.is_counted = is_counted
         self.n_scans = 0
         self.lines: list[str] = []
         self.scans_taken: dict[int, int] = {}
 
     def scan(self, requests: list[Request]) -> Scans[None]:
+        if not (self.is_counted or self.n_scans) and any(r.statistic.positional for r in requests):
+            yield from self.scan([])
+            self.lines.append("  count   the rows of each partition, from one column")
         yield Scan([])
         self.n_scans += 1
         self.lines.append(f"Scan {self.n_scans}")
@@ -63,8 +67,9 @@ class _Rehearsal(Planner):
         return True
 
 
-def explain(schema: Schema, steps: Sequence[Step]) -> Plan:
-    rehearsal = _Rehearsal(schema)
+def explain(schema: Schema, steps: Sequence[Step], is_counted: bool = True) -> Plan:
+    """``is_counted``: whether it is known where each partition starts."""
+    rehearsal = _Rehearsal(schema, is_counted)
     n_scans = len(list(rehearsal.fit(steps)))
     plan = Plan("\n".join([f"{counted(n_scans, 'scan')} planned", *rehearsal.lines]))
     plan.n_scans = n_scans

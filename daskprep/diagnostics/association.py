@@ -35,7 +35,7 @@ def association(
     Levels and levels   Cramér's V squared  chi-squared, with no Yates correction
     ==================  ==================  =====================================
 
-    One scan, exact. Past 1.25 million levels it takes a second, through temporary files or
+    One scan, exact. Past half a million levels it takes a second, through temporary files or
     the workers' disks. Each predictor is compared on the rows where it and the outcome are
     present. Its figures are NaN if either is constant or infinite there, or if it holds lists or
     the like. Dates count as numbers, and booleans as levels.

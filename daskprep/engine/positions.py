@@ -17,7 +17,13 @@ def settle_positions(source: Source) -> bool:
     if not has_stable_partitions(source.frame):
         source.frame, source.lengths = pinned(source.frame, source.schema), None
     source.lengths = known_lengths(source)
-    return source.lengths is not None or source.frame.npartitions == 1
+    return are_positions_known(source)
+
+
+def are_positions_known(source: Source) -> bool:
+    if not isinstance(source, DaskSource):
+        return True
+    return known_lengths(source) is not None or source.frame.npartitions == 1
 
 
 def check_lengths(source: Source, found: list[int]) -> None:

@@ -21,6 +21,7 @@ from daskprep.core.planner import Learned
 from daskprep.core.replay import BlockMap, Replay
 from daskprep.core.step import Step, Transform
 from daskprep.engine.inputs import open_source
+from daskprep.engine.positions import are_positions_known
 from daskprep.engine.recognition import map_recognising
 from daskprep.engine.scan import Scanner
 from daskprep.engine.source import Data, Source
@@ -184,7 +185,8 @@ class Estimator(Step, Saveable, TransformerMixin, BaseEstimator, auto_wrap_outpu
 
     def explain(self, X: Data, y: Any = None) -> Plan:
         """The scans that ``fit`` would take, worked out without reading anything."""
-        return explain(self._open(X, y).schema, self._steps())
+        source = self._open(X, y)
+        return explain(source.schema, self._steps(), are_positions_known(source))
 
     def save(
         self, path: Path, overwrite: bool = False, *, storage_options: StorageOptions = None

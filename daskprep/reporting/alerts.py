@@ -25,6 +25,7 @@ FEWEST_ROWS = 20
 ID_SHARE = 0.9
 MANY_ROWS = 1000
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key))$|[a-z](Id|ID)$")
+ID_ADVICE = "If it is one, name it among the ids."
 LEAK_SHARE, LEAK_RANK_SHARE, LEAK_AUC = 0.9, 0.98, 0.995
 
 
@@ -47,14 +48,15 @@ def likely_id(column: ColumnSummary, n_rows: int) -> Iterator[Alert]:
     if n_distinct <= max(ID_SHARE * n_present, FEWEST_ROWS):
         return
     if column.kind is Kind.FACTOR:
-        yield Alert(LIKELY_ID, column.name, "nearly every row has a value of its own.")
+        yield Alert(LIKELY_ID, column.name, f"nearly every row has a value of its own. {ID_ADVICE}")
     elif column.kind is Kind.NUMBER and column.min is not None:
         is_named = bool(ID_NAME.search(str(column.name)))
         counts_rows = column.max - column.min < 2 * n_rows and n_distinct > 0.95 * n_present
         never_repeats = n_present >= MANY_ROWS and n_distinct == n_present
         is_whole = all(float(end).is_integer() for end in (column.min, column.max))
         if (is_named and is_whole) or (column.type == "integer" and (counts_rows or never_repeats)):
-            yield Alert(LIKELY_ID, column.name, "nearly every row has a whole number of its own.")
+            evidence = "nearly every row has a whole number of its own"
+            yield Alert(LIKELY_ID, column.name, f"{evidence}. {ID_ADVICE}")
 
 
 def probable_leak(label: Label, share: float, rows: Rows, outcome: Outcome) -> Iterator[Alert]:

@@ -135,6 +135,8 @@ def _histograms(sides: list[NumberPortrait], kind: Kind) -> Histograms:
         ticks = [str(pd.Timestamp(np.datetime64(int(end), "us")))[:16] for end in (low, high)]
     else:
         ticks = [figure(end, high - low) for end in (low, high)]
+        if max(-low, high) < 10_000:  # may be years
+            ticks = [tick.replace(",", "") for tick in ticks]
     return Histograms(paths, len(edges) - 1, [tick.removesuffix(" 00:00") for tick in ticks])
 
 

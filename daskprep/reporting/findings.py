@@ -63,6 +63,7 @@ class Findings:
     n_scans_: int
     columns: dict[Label, ColumnSummary]
     outcome: Label | None
+    ids: tuple[Label, ...]
     cutoff: float
     correlation: pd.DataFrame | None
     pairs: list[Pair]
@@ -79,7 +80,8 @@ class Findings:
 
     @property
     def predictors(self) -> list[ColumnSummary]:
-        return [column for label, column in self.columns.items() if label != self.outcome]
+        aside = {self.outcome, *self.ids}
+        return [column for label, column in self.columns.items() if label not in aside]
 
     @property
     def near_zero(self) -> list[Label]:

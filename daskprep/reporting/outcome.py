@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import pandas as pd
@@ -12,21 +14,33 @@ from daskprep.reporting import alerts
 from daskprep.reporting.findings import Alert, ColumnSummary
 from daskprep.reporting.sample import Outcome, Rows
 from daskprep.reporting.trend import Trend, trend
-from daskprep.stats.association.statistic import Associated, Associations, Unmeasured
+from daskprep.stats.association.statistic import HELD_LEVELS, Associated, Associations, Unmeasured
+from daskprep.stats.association.strength import Strength
 from daskprep.stats.base import Statistic
 from daskprep.stats.counts.summaries import ValueSummaries
 from daskprep.support.limits import MAX_CLASSES
 from daskprep.support.wording import quoted
-from daskprep.table import Label, Schema
+from daskprep.table import Kind, Label, Schema
 
 MOST_DRAWN = 6
+LEAST_SHOWN = 0.05
+"""Of the rows. A factor whose commonest levels hold fewer would draw only noise."""
 
 
-def outcome_requests(schema: Schema) -> dict[Hashable, Statistic[Any]]:
+def outcome_requests(
+    schema: Schema, summaries: Mapping[Label, Any]
+) -> dict[Hashable, Statistic[Any]]:
+    """Without the factors that the first scan showed to be too large, such as an id."""
     if schema.outcome is None or not schema.predictors:
         return {}
+    large = [
+        label
+        for label in schema.of_kind(Kind.FACTOR)
+        if summaries[label] and summaries[label].frequency.distinct > HELD_LEVELS
+    ]
+    others = replace(schema, ids=(*schema.ids, *large))
     return {
-        "associations": Associations.of(schema, shuffles=False),
+        "associations": Associations.of(others, shuffles=False),
         "classes": ValueSummaries((schema.outcome,), n_commonest=MAX_CLASSES),
     }
 
@@ -42,6 +56,7 @@ def against_outcome(
     """The ranking, the trends of the strongest predictors, and the alerts."""
     ids = [alert for c in schema.predictors for alert in alerts.likely_id(columns[c], n_rows)]
     found, label = results.get("associations"), schema.outcome
+    found = None if found is None else _of_every_predictor(found, schema)
     ranked = None if found is None else _ranking(found, label, notes)
     if found is None or ranked is None or label not in rows:
         return ranked, {}, ids
@@ -50,6 +65,14 @@ def against_outcome(
     if found.has_classes and (counted := results["classes"][label]):
         raised += alerts.rare_class(label, counted.commonest)
     return ranked, _trends(ranked, rows, outcome), raised + ids
+
+
+def _of_every_predictor(found: Associated | dict[Any, Any], schema: Schema) -> Associated:
+    """With no column left to ask about, the result is an empty dict."""
+    found = found if isinstance(found, Associated) else Associated({}, True, {})
+    large = {c: Unmeasured.TOO_MANY for c in schema.predictors if c not in found.strengths}
+    strengths = {c: found.strengths.get(c, Strength()) for c in schema.predictors}
+    return Associated(strengths, found.has_classes, found.unmeasured | large)
 
 
 def _ranking(found: Associated, outcome: Label, notes: list[str]) -> pd.DataFrame | None:
@@ -68,5 +91,7 @@ def _ranking(found: Associated, outcome: Label, notes: list[str]) -> pd.DataFram
 
 def _trends(ranked: pd.DataFrame, rows: Rows, outcome: Outcome) -> dict[Label, Trend]:
     strongest = [c for c, share in ranked["adjusted"].items() if share > 0 and c in rows]
-    drawn = {label: trend(rows[label], outcome) for label in strongest[:MOST_DRAWN]}
-    return {label: found for label, found in drawn.items() if found.groups}
+    trends = ((label, trend(rows[label], outcome)) for label in strongest)
+    fewest = LEAST_SHOWN * outcome.is_known.sum()
+    telling = (pair for pair in trends if sum(group.n_rows for group in pair[1].groups) > fewest)
+    return dict(islice(telling, MOST_DRAWN))

@@ -62,7 +62,8 @@ class Report(Findings):
     @property
     def recipe(self) -> Recipe | None:
         """The suggested recipe, not yet fitted. None if no predictor is of use."""
-        return Recipe([step.build() for step in self.advice]) if self.advice else None
+        steps = [step.build() for step in self.advice]
+        return Recipe(steps, ids=list(self.ids) or None) if steps else None
 
     @property
     def recipe_code(self) -> str | None:
@@ -73,7 +74,7 @@ class Report(Findings):
     def recipe_yaml(self) -> str | None:
         """The same as a file for ``daskprep fit --recipe``, if its columns have plain names."""
         recipe = self.recipe
-        return None if recipe is None or not is_spelled_out(self.advice) else recipe_yaml(recipe)
+        return recipe_yaml(recipe) if recipe and is_spelled_out(self.advice, self.ids) else None
 
     def to_html(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write one self-contained page. It quotes the first rows and the commonest values."""
@@ -105,6 +106,7 @@ def report(
     data: Data,
     y: Any = None,
     *,
+    ids: Any = None,
     against: Any = None,
     model: str = "linear",
     cutoff: float = 0.9,
@@ -124,6 +126,8 @@ def report(
     y : column name, optional
         The outcome. The predictors are ranked by their association with it, and it guides the
         suggested recipe, so report on the training rows alone.
+    ids : label, list or selector, optional
+        Columns that are described but are no predictors. The suggested recipe passes them through.
     against : Expect or Recipe, optional
         A fit. The report is then its ``check`` of the data, in one scan, and draws each column as
         it was and as it is.
@@ -149,7 +153,10 @@ def report(
     check_number("cutoff", cutoff, 0, 1)
     check_number("freq_cut", freq_cut, 0)
     check_number("unique_cut", unique_cut, 0)
-    scanner = Scanner(open_source(data, y, series=True), Execution(allow_parallel, foreach))
+    source = open_source(data, y, series=True)
+    if ids is not None:
+        source.schema = replace(source.schema, ids=source.schema.select(ids, user="report (ids)"))
+    scanner = Scanner(source, Execution(allow_parallel, foreach))
     while True:
         try:
             found, rows = survey(scanner, float(cutoff), (freq_cut, unique_cut))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import io
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
 
@@ -74,15 +74,19 @@ def _bars(counts: Sequence[int]) -> str:
 
 
 @np.errstate(all="ignore")
-def _trend_marks(trend: Trend) -> list[list[tuple[str, float, float]]]:
-    """For each group, the style, start and width of its marks, in percent of the track."""
+def _trend_marks(trend: Trend, beside: Iterable[Trend]) -> list[list[tuple[str, float, float]]]:
+    """For each group, the style, start and width of its marks, in percent of the track.
+
+    The trends that stand side by side have one scale.
+    """
     means = np.array([group.means for group in trend.groups])
+    every = np.array([(g.means[0], *g.quartiles) for other in beside for g in other.groups])
     if trend.classes:
-        widths = 100 * means / (1 if len(trend.classes) > 1 else means.max() or 1)
+        widths = 100 * means / (1 if len(trend.classes) > 1 else every[:, 0].max() or 1)
         styles = [f"class{i}" for i in range(len(trend.classes))]
         return [list(zip(styles, row.cumsum() - row, row, strict=True)) for row in widths]
     points = np.c_[means, [group.quartiles for group in trend.groups]]
-    places = np.nan_to_num(100 * (points - points.min()) / np.ptp(points), nan=50)
+    places = np.nan_to_num(100 * (points - every.min()) / np.ptp(every), nan=50)
     return [[("middle", low, high - low), ("mean", mean, 0)] for mean, low, high in places]
 
 

@@ -17,6 +17,8 @@ from daskprep.table import Kind
 
 LONGEST_VALUE = 40
 DIGITS = 4
+LEAST_FULL_BAR = 0.05
+"""Bars are drawn against the strongest share, but a trifle should not fill one."""
 ESTIMATES = "~ marks an estimate, for a column with too many distinct values to count in memory."
 RANKING = (
     "The share of the outcome that each predictor explains alone: r², η² or Cramér's V². "
@@ -136,14 +138,15 @@ def equations(found: Findings) -> list[str]:
 
 
 def ranking(found: Findings) -> Iterable[tuple[str, float, tuple[str, str, str]]]:
-    """Each predictor and its share beyond chance; and as text, that, its share and its p-value."""
+    """Each predictor and its bar, from 0 to 1; then its share beyond chance, share and p-value."""
     assert found.association is not None
+    longest = found.association["adjusted"].fillna(0).to_numpy().max(initial=LEAST_FULL_BAR)
     for label, whole, _, p_value, adjusted in found.association.itertuples(name=None):
         if np.isnan(whole):
             yield plain(label), 0, ("", "", "")
         else:
             chance = "<0.001" if p_value < 0.001 else "" if np.isnan(p_value) else f"{p_value:.3f}"
-            yield plain(label), adjusted, (percent(adjusted), percent(whole), chance)
+            yield plain(label), adjusted / longest, (percent(adjusted), percent(whole), chance)
 
 
 def group(rows: Group) -> str:

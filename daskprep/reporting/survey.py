@@ -69,7 +69,7 @@ def survey(
         # Lining up a separate y may need the partitions' lengths, which only now are known.
         requests |= _first_look((schema.outcome,), cuts)
     requests |= {"first": FirstRows(schema.labels), "sample": sample.request(schema.labels, n_rows)}
-    found |= _scan(scanner, requests | outcome_requests(schema))
+    found |= _scan(scanner, requests | outcome_requests(schema, summaries))
 
     profiles, summaries = profiles | found["profiles"], summaries | found["summaries"]
     ranked = scanner.planner.answer(medians) if numbers else {}
@@ -103,6 +103,7 @@ def survey(
         n_scans_=scanner.n_scans,
         columns=columns,
         outcome=schema.outcome,
+        ids=schema.ids,
         cutoff=cutoff,
         correlation=correlation,
         pairs=pairs,

@@ -44,7 +44,7 @@ def warn(message: str) -> None:
     """A warning that points at the caller's line rather than ours."""
     level, frame = 1, inspect.currentframe()
     while frame and frame.f_globals.get("__name__", "").startswith(
-        ("daskprep.", "numpy.", "sklearn.")
+        ("daskprep.", "numpy.", "sklearn.", "functools")
     ):
         level, frame = level + 1, frame.f_back
     warnings.warn(message, UserWarning, stacklevel=level)

@@ -28,7 +28,7 @@ def test_a_notebook_runs_without_warnings_and_draws_its_pictures(path, tmp_path,
 
 
 def test_saved_outputs_hold_no_errors_and_no_paths():
-    assert len(NOTEBOOKS) == 3
+    assert len(NOTEBOOKS) == 4
     for path in NOTEBOOKS:
         for output in outputs(nbformat.read(path, as_version=4)):
             assert output.output_type in ("execute_result", "display_data")

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from daskprep.estimators.base import Estimator
 from daskprep.reporting.findings import Findings
+from daskprep.table import Labels
 from daskprep.table.schema import Placeholder
 
 LINE_WIDTH = 79
@@ -25,9 +26,10 @@ class Advice(NamedTuple):
         return self.estimator(*([] if self.first is None else [self.first]), **self.options)
 
 
-def is_spelled_out(steps: list[Advice]) -> bool:
+def is_spelled_out(steps: list[Advice], ids: Labels) -> bool:
     """Whether every column they name has a label that text can hold, unlike a date or a tuple."""
-    return all(isinstance(item, str | int) for step in steps for item in step.first or ())
+    named = [*ids, *(item for step in steps for item in step.first or ())]
+    return all(isinstance(item, str | int) for item in named)
 
 
 def python_code(steps: list[Advice], found: Findings) -> str:
@@ -43,9 +45,8 @@ def python_code(steps: list[Advice], found: Findings) -> str:
     y = "y" if found.outcome is Placeholder.OUTCOME else None
     if found.outcome not in (None, Placeholder.OUTCOME):
         y = f"y={spell(found.outcome)}"
-    return "\n".join(
-        [*lines, "])", f"prepared = recipe.fit_transform(data{f', {y}' if y else ''})"]
-    )
+    lines.append(f"], ids=[{', '.join(map(spell, found.ids))}])" if found.ids else "])")
+    return "\n".join([*lines, f"prepared = recipe.fit_transform(data{f', {y}' if y else ''})"])
 
 
 def _call(step: Advice, spell: Callable[[Any], str]) -> list[str]:

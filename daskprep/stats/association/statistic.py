@@ -22,7 +22,7 @@ from daskprep.table.columns import is_missing
 from daskprep.table.text import hash_text, level_codes
 from daskprep.table.view import View
 
-HELD_LEVELS = 1_250_000
+HELD_LEVELS = 500_000
 """Of all the factors together. Merging takes a few hundred bytes for each."""
 BUCKET_ROWS = 2**20
 
@@ -159,7 +159,7 @@ class Associations(Statistic[_Joint]):
         if isinstance(numbers, LevelSpreads) and numbers.size > MAX_CLASSES:
             numbers = Unmeasured.TOO_MANY
         labels = () if isinstance(numbers, Unmeasured) else states[0].factors
-        factors = _capped((c, _merged([s.factors[c] for s in states])) for c in labels)
+        factors = _capped((c, _merged_if_room([s.factors[c] for s in states])) for c in labels)
         return _Joint(n_rows, numbers, factors)
 
     def _stay_classes(self, states: Sequence[_Joint]) -> bool:
@@ -198,7 +198,7 @@ def _capped(parts: Iterable[tuple[Label, Any]]) -> dict[Label, Any]:
     """Give up on the largest factor whenever they outgrow their room."""
     kept, sizes, total = {}, {}, 0
     for label, part in parts:
-        kept[label], sizes[label] = part, 0 if isinstance(part, Unmeasured) else part.size
+        kept[label], sizes[label] = part, _size(part)
         total += sizes[label]
         if total > HELD_LEVELS:
             largest = max(sizes, key=sizes.__getitem__)
@@ -210,6 +210,19 @@ def _capped(parts: Iterable[tuple[Label, Any]]) -> dict[Label, Any]:
 def _merged(parts: Sequence[Any]) -> Any:
     problems = [part for part in parts if isinstance(part, Unmeasured)]
     return min(problems, key=lambda why: why.name) if problems else type(parts[0]).merged(parts)
+
+
+def _merged_if_room(parts: Sequence[Any]) -> Any:
+    """Large parts go by halves, so that finding no room takes little of it."""
+    if len(parts) > 2 and sum(map(_size, parts)) > 2 * HELD_LEVELS:
+        half = len(parts) // 2
+        parts = [_merged_if_room(parts[:half]), _merged_if_room(parts[half:])]
+    merged = _merged(parts)
+    return Unmeasured.TOO_MANY if _size(merged) > HELD_LEVELS else merged
+
+
+def _size(part: Any) -> int:
+    return 0 if isinstance(part, Unmeasured) else int(part.size)
 
 
 @dataclass(frozen=True)
