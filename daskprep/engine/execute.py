@@ -84,6 +84,11 @@ class Executor:
         limits = [worker["memory_limit"] for worker in workers]
         return max(limits) if limits and all(limits) else sys.maxsize
 
+    def run_all(self, graph: Graph, keys: Sequence[Any], task_bytes: int = 0) -> list[Any]:
+        name = new_name("all")
+        graph[name] = Task(name, list, List(*map(TaskRef, keys)))
+        return self.run(graph, name, keys, task_bytes)
+
     def run(self, graph: Graph, key: Any, milestones: Sequence[Any], task_bytes: int = 0) -> Any:
         """Compute one key. Progress is the share of ``milestones`` done.
 
@@ -186,9 +191,7 @@ def for_each_partition(
 ) -> list[T]:
     """Call ``function(partition, number)`` where each partition is, for a small result."""
     graph, calls = partition_calls(frame, function)
-    name = new_name("partitions")
-    graph[name] = Task(name, list, List(*map(TaskRef, calls)))
-    return executor.run(graph, name, calls)
+    return executor.run_all(graph, calls)
 
 
 def partition_calls(frame: dd.DataFrame, function: Callable[..., Any]) -> tuple[Graph, list[Any]]:

@@ -106,13 +106,13 @@ class MemoryWithOutcome(MemorySource):
     def __init__(self, container: Container, y: Any) -> None:
         if dask.is_dask_collection(y):
             raise ValueError(f"y is a Dask collection but the data is in memory. {_WAY_OUT}")
-        self._y, self._by_label = outcome_series(y), isinstance(y, pd.Series)
-        _check_aligned(container.block.n_rows, None, self._y, by_label=False)
-        super().__init__(container, Placeholder.OUTCOME, column_of(self._y))
+        self.y, self._by_label = outcome_series(y), isinstance(y, pd.Series)
+        _check_aligned(container.block.n_rows, None, self.y, by_label=False)
+        super().__init__(container, Placeholder.OUTCOME, column_of(self.y))
 
     def partitions(self, columns: Set[Label], codable: Set[Label] = frozenset()) -> Partitions:
         if Placeholder.OUTCOME in columns:
-            _check_aligned(self.block.n_rows, self.block.index, self._y, self._by_label)
+            _check_aligned(self.block.n_rows, self.block.index, self.y, self._by_label)
         return super().partitions(columns)
 
 
@@ -122,16 +122,16 @@ class DaskWithOutcome(DaskSource):
     def __init__(self, frame: dd.DataFrame, y: Any, row_chunks: tuple[int, ...] | None) -> None:
         super().__init__(frame, Placeholder.OUTCOME, row_chunks)
         self._by_label = isinstance(y, pd.Series | dd.Series) and row_chunks is None
-        self._y = y if dask.is_dask_collection(y) else outcome_series(y)
+        self.y = y if dask.is_dask_collection(y) else outcome_series(y)
         if isinstance(y, dd.Series):
             self._empty_y = dd.utils.make_meta(y)
         else:
-            self._empty_y = pd.Series(dtype=y.dtype) if isinstance(y, da.Array) else self._y[:0]
+            self._empty_y = pd.Series(dtype=y.dtype) if isinstance(y, da.Array) else self.y[:0]
         empty = schema_block(self._empty_y.to_frame("y"))["y"]
         if isinstance(y, dd.Series):
             own = casts_of(y.to_frame("y"), self._empty_y.to_frame("y"), look=True)
         else:
-            own = {} if isinstance(y, da.Array) else casts_for(from_frame(self._y.to_frame("y")))
+            own = {} if isinstance(y, da.Array) else casts_for(from_frame(self.y.to_frame("y")))
         self.schema = replace(
             self.schema,
             empty=self.schema.empty.assign({Placeholder.OUTCOME: empty}),
@@ -141,7 +141,7 @@ class DaskWithOutcome(DaskSource):
     @property
     def _is_cut_to_fit(self) -> bool:
         """y can be sliced by position, unlike a Dask Series or an array of unknown length."""
-        return not isinstance(self._y, dd.Series) and not np.isnan(self._y.shape[0])
+        return not isinstance(self.y, dd.Series) and not np.isnan(self.y.shape[0])
 
     def must_count_first(self, columns: Set[Label]) -> bool:
         return Placeholder.OUTCOME in columns and self._is_cut_to_fit and self.lengths is None
@@ -163,7 +163,7 @@ class DaskWithOutcome(DaskSource):
             return dd.from_delayed(joined, meta, verify_meta=False)
 
     def _outcome_cut_alike(self) -> Any:
-        y, frame = self._y, self.frame
+        y, frame = self.y, self.frame
         if self._is_cut_to_fit:
             assert self.lengths is not None
             _check_aligned(sum(self.lengths), None, y, by_label=False)

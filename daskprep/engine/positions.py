@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from daskprep.engine.dask_source import DaskSource, plain_reads
+from daskprep.engine.expressions import name_of
 from daskprep.engine.graphs import frame_graph
 from daskprep.engine.pinning import has_stable_partitions, pinned
 from daskprep.engine.source import Source
@@ -40,7 +41,7 @@ def known_lengths(source: Source) -> list[int] | None:
     if parts := _parts(source):
         lengths = [reader.length(part) for reader, part in parts]
         return None if None in lengths else lengths
-    steps = {type(step).__name__ for step in source.frame.expr.walk()}
+    steps = {name_of(step) for step in source.frame.expr.walk()}
     if steps <= {"FromPandas", "Projection", "Drop"}:
         graph, keys = frame_graph(source.frame)
         frames: list[Any] = [getattr(graph[key], "value", None) for key in keys]

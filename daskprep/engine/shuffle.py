@@ -18,7 +18,7 @@ from typing import Any
 
 import dask
 import numpy as np
-from dask.task_spec import List, Task, TaskRef
+from dask.task_spec import Task
 
 from daskprep.engine.execute import Executor, active_client, waiting_for_cluster
 from daskprep.engine.graphs import Graph, new_name
@@ -76,9 +76,8 @@ def _scatter(
     shared, keys = share(graph, job), [(name, number) for number in range(len(partitions.items))]
     for key, item in zip(keys, partitions.items, strict=True):
         graph[key] = Task(key, _write, shared, destination, key[1], item)
-    graph[name] = Task(name, list, List(*map(TaskRef, keys)))
     files: dict[str, list[Path]] = defaultdict(list)
-    for worker, paths in executor.run(graph, name, keys):
+    for worker, paths in executor.run_all(graph, keys):
         files[worker] += paths
     return files
 

@@ -11,7 +11,7 @@ from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
-from dask.task_spec import List, Task, TaskRef
+from dask.task_spec import Task
 
 from daskprep.engine.dask_source import task_blocks
 from daskprep.engine.execute import Executor
@@ -118,8 +118,7 @@ class ByPart:
         keys = [(name, number) for number in units]
         for key in keys:
             graph[key] = Task(key, Job.fold, shared, key[1], units[key[1]].item)
-        graph[name] = Task(name, list, List(*map(TaskRef, keys)))
-        found = executor.run(graph, name, keys, STATES_A_TASK * self._job.state_bytes)
+        found = executor.run_all(graph, keys, STATES_A_TASK * self._job.state_bytes)
         return dict(zip(units, found, strict=True))
 
 

@@ -57,7 +57,7 @@ def outcome_version(source: Source) -> str | None:
         return fingerprint(source.block[Placeholder.OUTCOME])
     if not isinstance(source, DaskWithOutcome):
         return ""  # they have been joined to the table
-    if isinstance(y := source._y, dd.Series):
+    if isinstance(y := source.y, dd.Series):
         return _joint(_of_expression(y.expr, {}), y.name)
     return _of_frame(outcome_series(y).to_frame()) if isinstance(y, pd.Series) else None
 
