@@ -79,13 +79,15 @@ def outcome(
     ax = canvas.axes(ax)
     if has_classes or has_levels(xs):
         _by_group(ax, found, ys, y_name)
-        ax.set_ylabel(x_name)
+        rest = counted(found.n_levels_left_out, "rarer level")
+        ax.set_ylabel(
+            f"{x_name} (rows)" + (f",\nbut for {rest}" if found.n_levels_left_out else "")
+        )
     else:
         _as_points(ax, found, xs, ys)
         ax.set(xlabel=x_name, ylabel=y_name)
-    canvas.title(ax, f"{y_name} by {x_name}", canvas.caption(drawn.n_eligible, sample_rows))
-    if found.n_levels_left_out:
-        ax.set_ylabel(f"{x_name}, but for {counted(found.n_levels_left_out, 'rarer level')}")
+    # A line above the caption, which long names would run into.
+    canvas.title(ax, f"{y_name} by {x_name}\n", canvas.caption(drawn.n_eligible, sample_rows))
     return ax
 
 

@@ -12,7 +12,7 @@ from daskprep.core.step import Transform
 from daskprep.engine.source import Data
 from daskprep.estimators.base import Estimator
 from daskprep.estimators.classdist import ClassDistances, class_name
-from daskprep.estimators.preprocess.power_maps import AsinhMap, PowerMap
+from daskprep.estimators.preprocess.power_maps import AsinhMap, BoxCoxMap, PowerMap
 from daskprep.plot import canvas
 from daskprep.support.options import check_choice
 from daskprep.table import Block, Floats, Label, from_frame
@@ -56,7 +56,7 @@ def power_transform(
     >>> homes = pd.DataFrame({"price": [1, 2, 3, 5, 8, 13, 40]})
     >>> before, after = dp.plot.power_transform(dp.PreProcess("BoxCox").fit(homes), homes)
     >>> after[0].get_xlabel()
-    'BoxCox, λ = -0.1'
+    'BoxCox, λ = -0.1, taken as 0'
     """
     user, steps = "power_transform", canvas.transforms(fit)
     maps = {c: t for t in steps if isinstance(t, PowerMap | AsinhMap) for c in t.columns}
@@ -80,8 +80,9 @@ def power_transform(
 def _named(transform: PowerMap | AsinhMap, label: Label) -> str:
     if isinstance(transform, AsinhMap):
         return AsinhMap.title
-    power = round(transform.lambdas[transform.columns.index(label)], 9)
-    return f"{transform.title}, λ = {power:z.2g}"
+    power = transform.lambdas[transform.columns.index(label)]
+    is_rounded = isinstance(transform, BoxCoxMap) and 1e-9 < abs(power) < transform.fudge
+    return f"{transform.title}, λ = {round(power, 9):z.2g}" + (", taken as 0" if is_rounded else "")
 
 
 def _histogram(ax: Axes, values: Floats, colour: str, label: str) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from matplotlib.text import Text
 
 import daskprep as dp
 from daskprep.cli import main
@@ -91,3 +92,12 @@ def test_remember_warns_at_the_users_line():
     with dp.remember(), pytest.warns(UserWarning, match="could not tell") as caught:
         dp.PreProcess().fit(Watched(trips()).frame)
     assert caught[0].filename == __file__
+
+
+def test_long_names_keep_a_plots_title_clear_of_its_caption():
+    frame = trips().rename(columns={"wind": "wind at the harbour wall", "late": "late to arrive"})
+    ax = dp.plot.outcome(frame, "late to arrive", "wind at the harbour wall", sample_rows=1000)
+    ax.figure.draw_without_rendering()
+    texts = {text.get_text(): text.get_window_extent() for text in ax.findobj(Text)}
+    heading, caption = (texts[ax.get_title(side)] for side in ("left", "right"))
+    assert heading.y1 - heading.height / 2 >= caption.y1 - 1
