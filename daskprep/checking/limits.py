@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import rel_entr
+from scipy.special import gammaln, rel_entr
 
 from daskprep.support.options import check_number
 from daskprep.table import Label
@@ -68,9 +68,22 @@ class Limits:
             s.whole * (rel_entr(s.value, pooled) + rel_entr(1 - s.value, 1 - pooled))
             for s in (before, now)
         )
+        return matters & (evidence > self._enough(n_choices))
+
+    def _enough(self, n_choices: float) -> float:
         n_tests = TESTS_A_COLUMN * max(self.n_columns, 1) * n_choices
-        enough = math.log(n_tests / self.false_alarms) if self.false_alarms else math.inf
-        return matters & (evidence > enough)
+        return math.log(n_tests / self.false_alarms) if self.false_alarms else math.inf
+
+    def are_too_many_outside(self, n_before: int, outside: Share) -> bool:
+        """Of the range of so many earlier values."""
+        n_out, n_now = outside
+        if outside.value <= self.max_unseen + 2 / (n_before + 1):
+            return False
+        # By chance, so many of all the values at one end or the other would have to be new ones.
+        of_all, of_new = (
+            gammaln(n + 1) - gammaln(n - n_out + 1) for n in (n_now + n_before, n_now)
+        )
+        return bool(of_all - of_new > self._enough(n_out + 1))
 
     def are_exceeded(self, before: Share, now: Share, most: float) -> bool:
         """As ``are_passed``, for a share that is only a problem if it grows."""

@@ -48,10 +48,7 @@ def compare_numbers(
     is_constant = is_constant and limits.are_passed(*alike, limits.max_unseen)
     has_moved = limits.are_passed(*_widest(counts), limits.max_shift, N_INTERVALS)
     outside = _outside(now, before.low - slack, before.high + slack)
-    # A new value is as likely as any of the old to be the least, or the greatest.
-    has_strayed = limits.are_exceeded(
-        Share(min(2, before.n_finite), before.n_finite), outside, limits.max_unseen
-    )
+    has_strayed = limits.are_too_many_outside(before.n_finite, outside)
     if not (is_constant or has_moved or has_strayed) or _moves_on(label, before, now):
         return
     expected, found = summary(before, is_boolean), summary(now, is_boolean)

@@ -80,12 +80,12 @@ class Replay(Saveable):
         return _others(self.outputs, (self.outcome, *self.contract.ids))
 
     @cached_property
-    def _chain(self) -> Chain:
+    def chain(self) -> Chain:
         return Chain.trace(self.transforms, {len(self.transforms): self.outputs})
 
     @cached_property
     def _brought(self) -> Labels:
-        return tuple(label for label in self.contract.used if label in self._chain.inputs)
+        return tuple(label for label in self.contract.used if label in self.chain.inputs)
 
     @cached_property
     def needed(self) -> Labels:
@@ -130,13 +130,13 @@ class Replay(Saveable):
             for label, kind in schema.casts.items()
             if label in self._brought and self.contract.kinds[label] is Kind.FACTOR
         }
-        columns = (self._of_fitted_table or self)._chain.inputs.union(unknown)
+        columns = (self._of_fitted_table or self).chain.inputs.union(unknown)
         return BlockMap(self._function(schema, unknown, None, casts, names), columns, self._codable)
 
     @cached_property
     def _of_fitted_table(self) -> Replay | None:
         """What takes its place on the table that it learned from, if anything does."""
-        if not any(transform and transform.fitted_table() for transform, _ in self._chain.links):
+        if not any(transform and transform.fitted_table() for transform, _ in self.chain.links):
             return None
         return replace(self, transforms=tuple(t.for_fitted_table() for t in self.transforms))
 
@@ -163,11 +163,11 @@ class Replay(Saveable):
 
     @cached_property
     def _probe(self) -> Probe:
-        return Probe.of(self._chain)
+        return Probe.of(self.chain)
 
     @cached_property
     def _codable(self) -> set[Label]:
-        return self._chain.codable(self.outputs)
+        return self.chain.codable(self.outputs)
 
     def _forward(
         self,
@@ -178,7 +178,7 @@ class Replay(Saveable):
         block: Block,
     ) -> Block:
         block = _prepared(partial(self.bring, labels=self._brought), relabel, casts, block)
-        output = self._chain.apply(block, self.outputs)
+        output = self.chain.apply(block, self.outputs)
         if self.float32:
             halved = np.empty((len(self.float32), block.n_rows), dtype=np.float32)
             output.for_tiles(self.float32, lambda rows, tile: np.copyto(halved[:, rows], tile))

@@ -20,6 +20,9 @@ from daskprep.table.columns import column_of
 from daskprep.table.schema import Placeholder
 from daskprep.table.threads import map_each
 
+Trial: TypeAlias = tuple[Labels, Callable[[Block], object]]
+"""Some columns, and a function of them that may raise a ``ValueError``."""
+
 
 @dataclass(frozen=True, eq=False)
 class Transform(Saveable, ABC):
@@ -56,6 +59,10 @@ class Transform(Saveable, ABC):
     def known_levels(self) -> Mapping[Label, Sequence[str]]:
         """The levels of the columns it reads, so that 1 in new data can be matched to "001"."""
         return {}
+
+    def trials(self) -> Sequence[Trial]:
+        """The parts of ``apply`` that may refuse some values, for ``check`` to try."""
+        return ()
 
     def fitted_table(self) -> Fingerprint | None:
         """The table that it learned from, if it must treat that one differently."""

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from dask.dataframe.utils import meta_nonempty
 
-from daskprep.core.step import Outline, Step, Transform
+from daskprep.core.step import Outline, Step, Transform, Trial
 from daskprep.stats.base import Change, Statistic
 from daskprep.table import Block, Column, Kind, Label, Labels, Schema, from_frame, to_frame
 from daskprep.table.columns import column_of, kind_of
@@ -136,6 +136,9 @@ class Called(Transform):
         if isinstance(self.dtype, pd.CategoricalDtype) and result.dtype != self.dtype:
             raise self.function.error("gives categories that differ from those in fit")
         return column_of(result.astype(self.dtype))
+
+    def trials(self) -> list[Trial]:
+        return [(self.reads, self.apply)]
 
     def describe(self) -> list[tuple[str, str]]:
         name = getattr(self.function.function, "__name__", "a function")

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daskprep.core.step import Outline, Transform
+from daskprep.core.step import Outline, Transform, Trial
 from daskprep.estimators.base import Estimator, Options
 from daskprep.support.options import check_choice
 from daskprep.support.wording import listed
@@ -101,6 +101,13 @@ class SplitDates(Transform):
 
     def apply(self, block: Block) -> Block:
         return block.expand({label: self._split(label, block[label]) for label in self.zones})
+
+    def trials(self) -> list[Trial]:
+        return [((label,), self._read_a_clock) for label in self.zones]
+
+    def _read_a_clock(self, block: Block) -> None:
+        [label] = block.labels
+        _clock_times(block[label][~is_missing(block[label])][:1], label, self.zones[label])
 
     def _split(self, label: Label, column: Column) -> Iterator[tuple[Label, Floats]]:
         times = _clock_times(column, label, self.zones[label])

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from daskprep.core.step import Transform
+from daskprep.core.step import Transform, Trial
 from daskprep.formula.computed import values_of
 from daskprep.formula.design import Design
 from daskprep.formula.variables import FactorVariable, Variable
@@ -117,6 +117,9 @@ class LeastSquares(Transform):
 
     def known_levels(self) -> dict[Label, Sequence[str]]:
         return self.design.known_levels()
+
+    def trials(self) -> list[Trial]:
+        return self.design.trials()
 
     def _predict(self, block: Block) -> Floats:
         matrix = self.design.apply(block).matrix(self.design.writes)

@@ -9,7 +9,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from daskprep.core.step import ColumnTransform, Lesson, Outline, Step
+from daskprep.core.step import ColumnTransform, Lesson, Outline, Step, Trial
 from daskprep.engine.elementwise import map_numbers
 from daskprep.estimators.base import Estimator, Options
 from daskprep.estimators.preprocess.power import BoxCox, Power, YeoJohnson
@@ -45,6 +45,9 @@ class OutcomeMap(ColumnTransform):
                 f"{'at least' if is_closed else 'over'} {floor}, but it holds {outside.min():g}. "
                 "Use 'YeoJohnson', which takes any number. New data may leave the outcome out."
             )
+
+    def trials(self) -> list[Trial]:
+        return [(self.columns, self.apply)]
 
     def forward(self, position: int, values: Floats) -> Floats:
         self.check(values)

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from daskprep.core.step import Transform
+from daskprep.core.step import Transform, Trial
 from daskprep.formula.contrasts import BY_LEVEL
 from daskprep.formula.variables import FactorVariable, SplineVariable, Variable
 from daskprep.stats.base import Change
@@ -81,6 +81,10 @@ class Design(Transform):
         factors = (v for v in self.variables if isinstance(v, FactorVariable))
         return {v.reads[0]: v.levels for v in factors if not v.expression or v.expression.is_column}
 
+    def trials(self) -> list[Trial]:
+        factors = (v for v in self.variables if isinstance(v, FactorVariable))
+        return [(v.reads, v.codes) for v in factors if v.unseen == "error"]
+
     def by_term(self, block: Block) -> dict[CodedTerm, list[tuple[Label, np.ndarray]]]:
         """The columns of those terms whose inputs were read."""
         terms = list(self.terms)
@@ -148,6 +152,9 @@ class InPlace(Transform):
 
     def known_levels(self) -> dict[Label, Sequence[str]]:
         return self.design.known_levels()
+
+    def trials(self) -> list[Trial]:
+        return self.design.trials()
 
     def for_sparse_output(self) -> InPlace:
         return InPlace(self.design.for_sparse_output())

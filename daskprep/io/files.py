@@ -42,6 +42,8 @@ class File(NamedTuple):
     """Changes when the file does. Empty if the file system cannot tell."""
     keys: Keys = ()
     """From the ``name=value`` folders above it."""
+    content: str = ""
+    """For a temporary copy, names what it holds, wherever it is."""
 
     def __repr__(self) -> str:
         """Dask's logs show the arguments of a task that fails."""

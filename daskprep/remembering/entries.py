@@ -102,6 +102,8 @@ def _taken_apart(value: Any) -> tuple[Any, ...]:
         return "zoned", utc, str(value.tz)
     if isinstance(value, np.dtype) and value.kind != "V":
         return "dtype", value.str
+    if isinstance(value, pa.DataType):
+        return "arrow type", pa.array([], value)
     if isinstance(value, pa.Array):
         sink, batch = pa.BufferOutputStream(), pa.record_batch({"": value})
         with pa.ipc.new_stream(sink, batch.schema) as stream:
@@ -180,6 +182,7 @@ _MAKERS: dict[str, Any] = {
     "zoned": _zoned,
     "dtype": np.dtype,
     "arrow": _arrow,
+    "arrow type": lambda array: array.type,
     "index": _index,
     "ours": _ours,
     "remade": _remade,

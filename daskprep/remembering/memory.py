@@ -7,18 +7,23 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, cached_property, partial
 from pathlib import Path
+from typing import Any
 
 from daskprep.core.planner import Planner
+from daskprep.engine.dask_source import DaskSource
 from daskprep.engine.execute import Executor
 from daskprep.engine.job import Job, Partial
 from daskprep.engine.recall import RECALL, Recall
 from daskprep.engine.source import Partitions, Source
+from daskprep.io.csv.convert import EACH_FILE
 from daskprep.io.stores import shown
+from daskprep.remembering.conversions import convert_once
+from daskprep.remembering.derived import DerivedFrames
 from daskprep.remembering.entries import Entries
 from daskprep.remembering.parts import ByPart
 from daskprep.remembering.results import Recalling
 from daskprep.remembering.stores import Folder, InMemory, Store
-from daskprep.remembering.versions import Versions, outcome_version, table_versions
+from daskprep.remembering.versions import Versions, outcome_version, table_versions, unselected
 from daskprep.support.options import check_number
 from daskprep.support.wording import warn
 from daskprep.table.fingerprint import fingerprint
@@ -34,7 +39,7 @@ def remember(
 ) -> Iterator[None]:
     """Inside the block, keep what each scan finds, and read nothing twice for it.
 
-    A second fit, another cutoff or a diagnostic then takes no scan. After a Parquet file is added,
+    A second fit, another cutoff or a diagnostic then takes no scan. After a file is added,
     replaced or removed, only what changed is read, where the statistics allow. The answer is
     always that of a fresh fit: a table whose changes could go unnoticed is read every time.
 
@@ -57,11 +62,14 @@ def remember(
     if max_bytes is not None:
         check_number("max_bytes", max_bytes, 1)
     store = _open(folder, max_bytes and int(max_bytes))
-    token = RECALL.set(partial(_Remembered, Entries(store)))
+    entries = Entries(store)
+    token = RECALL.set(partial(_Remembered, entries, DerivedFrames()))
+    csv_token = EACH_FILE.set(partial(convert_once, entries))
     try:
         yield
     finally:
         RECALL.reset(token)
+        EACH_FILE.reset(csv_token)
         store.trim()  # another process may have added to the folder
 
 
@@ -83,9 +91,11 @@ def _open(folder: str | os.PathLike[str] | None, max_bytes: int | None) -> Store
 
 
 class _Remembered(Recall):
-    def __init__(self, entries: Entries, source: Source) -> None:
+    def __init__(self, entries: Entries, derived: DerivedFrames, source: Source) -> None:
         super().__init__(source)
-        self._entries = entries
+        self._entries, self._derived = entries, derived
+        self._expression: Any = None
+        """Of a table that is known only by Dask's name for it."""
 
     @cached_property
     def _versions(self) -> Versions:
@@ -95,6 +105,11 @@ class _Remembered(Recall):
     def _table(self) -> str | None:
         if None not in self._versions:
             return fingerprint(list(self._versions))
+        if isinstance(self.source, DaskSource):
+            expression = unselected(self.source)
+            if version := self._derived.version(expression):
+                self._expression = expression
+                return version
         warn(
             "remember could not tell if this table changed, so it is read every time. "
             "Write it to Parquet, and read that."
@@ -104,6 +119,10 @@ class _Remembered(Recall):
     @cached_property
     def _outcome(self) -> str | None:
         return outcome_version(self.source)
+
+    def _note_read(self) -> None:
+        if self._expression is not None:
+            self._derived.note_read(self._expression)
 
     def _casts(self, job: Job) -> object:
         return {c: kind for c, kind in self.source.schema.casts.items() if c in job.chain.inputs}
@@ -117,7 +136,7 @@ class _Remembered(Recall):
                 return None
             return self._entries.name(keys, job.chain.used, self._casts(job))
 
-        return Recalling(source, self._entries, shelf)
+        return Recalling(source, self._entries, shelf, self._note_read)
 
     def reduce(self, job: Job, partitions: Partitions, executor: Executor) -> tuple[Partial, bool]:
         is_read = not (partitions.in_memory or partitions.graph)

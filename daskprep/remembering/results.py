@@ -18,8 +18,15 @@ class Recalling(Planner):
     Results of the same rows after the same transforms share a *shelf*: the start of their names.
     """
 
-    def __init__(self, source: Source, entries: Entries, shelf: Callable[[Job], str | None]):
+    def __init__(
+        self,
+        source: Source,
+        entries: Entries,
+        shelf: Callable[[Job], str | None],
+        after_scan: Callable[[], None],
+    ) -> None:
         super().__init__(source.schema)
+        self._after_scan = after_scan
         self._source, self._entries, self._shelf = source, entries, shelf
 
     def scan(self, requests: list[Request]) -> Scans[None]:
@@ -33,6 +40,7 @@ class Recalling(Planner):
         if any(request.is_done for request in requests):
             return
         yield from super().scan(requests)
+        self._after_scan()
         for request, shelf in shelved:
             if request.is_done and (name := self._entries.name(shelf, request.statistic)):
                 self._entries.put(name, (request.result, self._source.lengths))

@@ -47,7 +47,15 @@ def table_versions(source: Source) -> Versions:
         names = _each(lambda label: fingerprint([label, block[label]]), block.labels)
         return [_joint(names, source.lengths)]
     assert isinstance(source, DaskSource)
-    return _of_expression(beneath(source.frame.expr, "Projection", "Drop"), {})
+    return expression_versions(unselected(source))
+
+
+def unselected(source: DaskSource) -> Any:
+    return beneath(source.frame.expr, "Projection", "Drop")
+
+
+def expression_versions(expression: Any) -> Versions:
+    return _of_expression(expression, {})
 
 
 def outcome_version(source: Source) -> str | None:

@@ -17,7 +17,7 @@ from sklearn.base import clone
 import daskprep as dp
 from daskprep.io.parquet.reader import ParquetReader
 from daskprep.remembering import entries
-from tests.helpers import Watched, assert_close, assert_same_bits
+from tests.helpers import assert_close, assert_same_bits
 from tests.resampling.tables import assert_same_fit, orders
 from tests.resampling.test_fit_folds import LAST_STEPS, RICH, STEPS
 from tests.tables import MAIN_JOB
@@ -202,12 +202,10 @@ def test_one_changed_cell_of_text_is_noticed(dtype):
         assert dp.CountEncode().fit_transform(frame)["town"].tolist()[:2] == [1, 2]
 
 
-def test_what_could_change_unnoticed_is_never_remembered(files):
-    watched, factor = Watched(orders()), [1]
+def test_what_a_users_function_derives_is_never_remembered(files):
+    factor = [1]
     recipe = dp.Recipe([dp.Derive({"x": lambda f: f["skew"] * factor[0]}), dp.PreProcess()])
     with dp.remember():
-        with pytest.warns(UserWarning, match="could not tell if this table changed"):
-            assert [dp.PreProcess().fit(watched.frame).n_scans_ for _ in range(2)] == [1, 1]
         before = recipe.fit(dp.read(files))[1].mean_["x"]
         factor[0] = 2
         assert recipe.fit(dp.read(files))[1].mean_["x"] == 2 * before

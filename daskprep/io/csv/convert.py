@@ -6,9 +6,12 @@ import atexit
 import os
 import posixpath
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import dask
@@ -49,6 +52,10 @@ class Converted:
 
 _done: dict[str, Converted] = {}
 
+EACH_FILE: ContextVar[Callable[[Conversion, File, Callable[[], Dialect]], object]]
+EACH_FILE = ContextVar("each file", default=lambda conversion, file, convert: convert())
+"""Converts one file; ``remember`` may find that it need not."""
+
 
 def convert(
     listing: Listing,
@@ -87,7 +94,7 @@ def _converted(
         atexit.register(stage.remove)
         try:
             totals = Totals(options.totals, expected.spelling)
-            conversion = _Conversion(listing, columns, dtype, options, expected, totals, stage)
+            conversion = Conversion(listing, columns, dtype, options, expected, totals, stage)
             known = _done[key] = conversion.run()
         except BaseException:
             stage.remove()
@@ -118,7 +125,7 @@ def _scratch_folder(listing: Listing, temp_dir: Path | None) -> tuple[Any, str]:
 
 
 @dataclass
-class _Conversion:
+class Conversion:
     listing: Listing
     columns: Labels | None
     dtype: Mapping[Label, Any]
@@ -128,6 +135,7 @@ class _Conversion:
     stage: Stage
     parsers: dict[str, ColumnParser] = field(default_factory=dict)
     first: tuple[File, Dialect] | None = None
+    written: list[File] = field(default_factory=list)
 
     def run(self) -> Converted:
         """Types are guessed as the rows come. If a guess fails, the files are read again."""
@@ -168,24 +176,31 @@ class _Conversion:
         return any(parser.is_stale for parser in self.parsers.values())
 
     def _pass(self, pool: ThreadPoolExecutor) -> list[File]:
-        written: list[File] = []
-        filesystem = self.listing.filesystem
+        self.written = []
         for file in self.listing.files:
-            rows = open_rows(filesystem, file, self.options, self.expected.spelling, self.totals)
-            with rows as (dialect, batches):
-                self._meet(file, dialect)
-                for table in _joined(self._parsed(batches, RowPosition(file, dialect, 0), pool)):
-                    if not self._is_stale():
-                        name = f"{len(written)}.parquet"
-                        write_table(table, self.stage, name)
-                        with reaching(self.stage / name):
-                            details = self.stage.filesystem.info(self.stage / name)
-                        written.append(
-                            describe(self.stage / name, details)._replace(keys=file.keys)
-                        )
-        return written
+            EACH_FILE.get()(self, file, partial(self._convert, file, pool))
+        return self.written
 
-    def _meet(self, file: File, dialect: Dialect) -> None:
+    def _convert(self, file: File, pool: ThreadPoolExecutor) -> Dialect:
+        filesystem = self.listing.filesystem
+        rows = open_rows(filesystem, file, self.options, self.expected.spelling, self.totals)
+        with rows as (dialect, batches):
+            self.meet(file, dialect)
+            for table in _joined(self._parsed(batches, RowPosition(file, dialect, 0), pool)):
+                if not self._is_stale():
+                    with self.adding(file) as name:
+                        write_table(table, self.stage, name)
+        return dialect
+
+    @contextmanager
+    def adding(self, file: File) -> Iterator[str]:
+        """The name under which to write the next of this file's rows."""
+        yield (name := f"{len(self.written)}.parquet")
+        with reaching(self.stage / name):
+            details = self.stage.filesystem.info(self.stage / name)
+        self.written.append(describe(self.stage / name, details)._replace(keys=file.keys))
+
+    def meet(self, file: File, dialect: Dialect) -> None:
         self._check_width(file, dialect)
         if self.first is None:
             self.first = file, dialect

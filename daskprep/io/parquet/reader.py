@@ -110,7 +110,9 @@ class ParquetReader(BlockReader):
     def version(self, part: Part) -> str | None:
         if not all(piece.file.version for piece in part.pieces):
             return None
-        content = [(*p.file, p.groups, p.skip, len(p.rows)) for p in part.pieces]
+        content = [
+            (p.file.content or tuple(p.file), p.groups, p.skip, len(p.rows)) for p in part.pieces
+        ]
         # A categorical's repr leaves out most of a long list, and its hash differs by process.
         fields = [
             (name, str(kind), repr(dtype), list(getattr(dtype, "categories", ())))
