@@ -69,6 +69,16 @@ class Probe(NamedTuple):
                 return None
         return list(accumulate((part[0].n_rows for part in parts), initial=0))
 
+    def start_of(self, table: Block) -> int | None:
+        """Where a whole table starts in the fitted one, if it is that or one of its partitions."""
+        if table.n_rows == self.first.n_rows:
+            return 0 if self.may_start_with(table) and self.starts(self.take(table)) else None
+        parts = self.first.parts_of(table.n_rows)
+        found = list(zip(self.fitted.values(), self.take(table), strict=True)) if parts else []
+        matching = [n for n in parts if all(own.is_part(n, other) for own, other in found)]
+        # If every month lists the same shops, this may as well be the next.
+        return parts[matching[0]] if len(matching) == 1 else None
+
     def check(self, number: int, block: Block) -> None:
         """That a partition of the frame just fitted has the rows that it had then."""
         for own, found in zip(self.fitted.values(), self.take(block), strict=True):

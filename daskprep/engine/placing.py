@@ -51,6 +51,12 @@ class Placing:
             graph[name, number] = Task((name, number), _checked, *arguments)
         return self._finished(graph, name)
 
+    def alone(self, probe: Probe) -> DaskSource:
+        """A lone partition needs no verdict but its own."""
+        graph, key = dict(self._graph), (new_name("place"), 0)
+        graph[key] = Task(key, _self_judged, _inline(graph, self._keys[0]), _shared(graph, probe))
+        return self._finished(graph, key[0])
+
     def if_recognised(self, probe: Probe, otherwise: Sequence[int | None]) -> DaskSource:
         graph: Graph = {}
         name, head, verdict = new_name("place"), new_name("first-rows"), new_name("verdict")
@@ -153,6 +159,11 @@ def _take(may_be_fitted: bool, probe: Probe, frame: pd.DataFrame) -> Any:
 
 def _verdict(probe: Probe, *parts: Any) -> list[int] | None:
     return parts[0] and probe.starts(*parts)
+
+
+@np.errstate(all="ignore")
+def _self_judged(frame: pd.DataFrame, probe: Probe) -> pd.DataFrame:
+    return _placed(frame, probe.start_of(from_frame(frame)))
 
 
 def _as_judged(

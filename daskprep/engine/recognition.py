@@ -53,24 +53,24 @@ def map_recognising(source: Source, work: BlockMap, output: str = "default") -> 
     lengths = known_lengths(source)
     may_be_fitted = lengths is None or sum(lengths) == probe.first.n_rows
     if isinstance(source, MemorySource):
-        block = source.block
-        if is_just_fitted or (
-            may_be_fitted and probe.may_start_with(block) and probe.starts(probe.take(block))
-        ):
-            return source.map(work._replace(function=partial(either.fitted_from, 0)), output)
-        return source.map(as_new, output)
+        if (start := 0 if is_just_fitted else probe.start_of(source.block)) is None:
+            return source.map(as_new, output)
+        return source.map(work._replace(function=partial(either.fitted_from, start)), output)
 
     assert isinstance(source, DaskSource)
     has_keys = all(own.key in (None, *source.labels) for own in probe.fitted.values())
     starts = [probe.first.files.get(v or "") for v in file_versions(source)] if has_keys else []
-    if not may_be_fitted and all(start is None for start in starts):
+    may_be_part = lengths and len(lengths) == 1 and probe.first.parts_of(lengths[0])
+    if not (may_be_fitted or may_be_part) and all(start is None for start in starts):
         return source.map(as_new, output)
     placing = Placing(source, work.columns, work.codable)
-    if starts and (None not in starts or not may_be_fitted):
+    if starts and (None not in starts or not (may_be_fitted or may_be_part)):
         placed = placing.at(starts)
     elif is_just_fitted and placing.is_stable:
         parts = (probe.first.parts.get(n, (0,))[0] for n in range(placing.n_partitions))
         placed = placing.at(list(accumulate(parts, initial=0)), probe)
+    elif placing.n_partitions == 1:
+        placed = placing.alone(probe)
     else:
         placed = placing.if_recognised(probe, starts)
     return placed.map(work._replace(columns={*work.columns, POSITION}), output)

@@ -81,6 +81,14 @@ def merge_counts(places: Ints, columns: Ints, more: Matrix, cells: MatrixOut) ->
             cells[np.uint64(places[i]), np.uint64(columns[j])] += more[i, j]
 
 
+@helper
+def _drawn(level: Cell, prior_mean: float, prior_variance: float, smooth: float) -> float:
+    n, mean, spread = level
+    own_weight = n if smooth >= 0 else n * n * prior_variance
+    weights = own_weight + (smooth if smooth >= 0 else spread)
+    return prior_mean + (own_weight / weights if weights > 0 else 0.0) * (mean - prior_mean)
+
+
 @kernel
 def shrink(cells: Matrix, priors: Matrix, smooth: float, anchor: float, out: MatrixOut) -> None:
     """Each level's mean without each fold, and lastly with all, drawn towards a prior.
@@ -98,11 +106,30 @@ def shrink(cells: Matrix, priors: Matrix, smooth: float, anchor: float, out: Mat
             later[fold - 1, 0], later[fold - 1, 1], later[fold - 1, 2] = so_far
         so_far = (0.0, 0.0, 0.0)
         for fold in range(n_folds + 1):
-            n, mean, spread = _merged(so_far, (later[fold, 0], later[fold, 1], later[fold, 2]))
-            own_weight = n if smooth >= 0 else n * n * priors[fold, 1]
-            weights = own_weight + (smooth if smooth >= 0 else spread)
-            share = own_weight / weights if weights > 0 else 0.0
-            out[fold, row] = anchor + (priors[fold, 0] + share * (mean - priors[fold, 0]))
+            rest = _merged(so_far, (later[fold, 0], later[fold, 1], later[fold, 2]))
+            out[fold, row] = anchor + _drawn(rest, priors[fold, 0], priors[fold, 1], smooth)
             if fold < n_folds:
                 own = (cells[row, 3 * fold], cells[row, 3 * fold + 1], cells[row, 3 * fold + 2])
                 so_far = _merged(so_far, own)
+
+
+@kernel
+def shrink_shares(
+    cells: Matrix, chosen: int, priors: Floats, smooth: float, out: MatrixOut
+) -> None:
+    """``shrink`` for the share of one class. Counts are exact, so a fold's can be subtracted."""
+    n_folds = len(out) - 1
+    n_classes, by_fold = cells.shape[1] // n_folds, np.zeros((n_folds + 1, 2))
+    for row in range(len(cells)):
+        all_rows, all_hits = 0.0, 0.0
+        for fold in range(n_folds):
+            n, hits = 0.0, cells[row, np.uint64(fold * n_classes + chosen)]
+            for i in range(n_classes):
+                n += cells[row, np.uint64(fold * n_classes + i)]
+            by_fold[fold, 0], by_fold[fold, 1] = n, hits
+            all_rows, all_hits = all_rows + n, all_hits + hits
+        for fold in range(n_folds + 1):
+            n, hits, prior = all_rows - by_fold[fold, 0], all_hits - by_fold[fold, 1], priors[fold]
+            share = hits / max(n, 1)
+            rest = (n, share, hits * (1 - share))
+            out[fold, row] = _drawn(rest, prior, prior * (1 - prior), smooth)

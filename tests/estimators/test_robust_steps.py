@@ -1,6 +1,7 @@
 """Impute, DropMissing, Clip, RobustScale, Bin and RankNormalize, each against its oracle."""
 
 import json
+import pickle
 from pathlib import Path
 from unittest.mock import patch
 
@@ -13,6 +14,7 @@ from sklearn.preprocessing import QuantileTransformer, RobustScaler
 import daskprep as dp
 from daskprep.recipe_file import read_recipe, recipe_yaml
 from daskprep.stats.order import level_medians
+from daskprep.table import from_frame
 from tests.helpers import Watched, assert_close, assert_same_bits, collect, cut, shuffled_cuts
 from tests.tables import seeds
 
@@ -118,6 +120,19 @@ def test_medians_by_level_are_exact_when_few_values_may_be_kept(margin, seed):
     )
     assert_same_bits(fit.level_fill_, expected)
     assert fit.n_scans_ > 1
+
+
+def test_medians_by_a_few_levels_of_a_long_table_take_two_scans_and_a_small_state():
+    rng = np.random.default_rng(0)
+    # In turn, which a sample at even steps would not survive.
+    town = np.resize(list("abcd"), 1_000_000)
+    frame = pd.DataFrame({"town": town, "x": rng.normal(size=len(town)) + (town == "a")})
+    with patch.object(level_medians, "KEPT_VALUES", 400_000):
+        fit = dp.Impute(by="town").fit(cut(frame, [450_000, 900_000]))
+        state = level_medians.LevelMedians(("x",), ("town",)).chunk(from_frame(frame))
+    np.testing.assert_array_equal(fit.level_fill_, frame.groupby("town").median())
+    assert fit.n_scans_ == 2
+    assert len(pickle.dumps(state)) < 200_000
 
 
 def test_medians_by_a_few_declared_levels_are_exact_even_if_they_drift():

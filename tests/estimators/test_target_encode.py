@@ -243,6 +243,36 @@ def test_transform_is_lazy_and_reads_no_more_than_it_must():
     assert sorted(number for number, _ in new._reads()) == [0, 0, 1, 2, 3]
 
 
+@pytest.mark.parametrize("folds", [5, "fold"])
+def test_a_fitted_partition_is_known_on_its_own(folds, tmp_path):
+    train = sales()
+    dp.write(frame := cut(train, [200, 400]), tmp_path / "train")
+    dp.TargetEncode(folds=folds).fit(frame, "y").save(tmp_path / "model")
+    fit = dp.load(tmp_path / "model")
+    theirs, expected = oracle(train, dealt(len(train)) if folds == 5 else train["fold"])
+    for part in (frame.partitions[1], dp.read(tmp_path / "train").partitions[1], train[200:400]):
+        np.testing.assert_allclose(encoded(fit.transform(part)), expected[200:400], atol=1e-12)
+    other = train[201:401]
+    for part in (other, dd.from_pandas(other, 1)):
+        np.testing.assert_allclose(encoded(fit.transform(part)), theirs.transform(other[FACTORS]))
+
+
+def test_the_next_month_of_a_panel_is_new():
+    month = sales(100)
+    train = pd.concat([month, month.assign(y=month["x"])], ignore_index=True)
+    fit = dp.TargetEncode().fit(cut(train, [100]), "y")
+    theirs, _ = oracle(train, dealt(len(train)))
+    np.testing.assert_allclose(encoded(fit.transform(month)), theirs.transform(month[FACTORS]))
+
+
+def test_repeated_rows_stay_together_by_a_column_of_folds():
+    rng = np.random.default_rng(0)
+    noise = {"shop": rng.integers(1000, size=3000), "y": rng.random(3000) < 0.3}
+    train = dp.up_sample(pd.DataFrame(noise).assign(fold=np.arange(3000) % 5), "y")
+    found = dp.TargetEncode("shop", folds="fold").fit_transform(train, "y")
+    assert abs(roc_auc_score(found["y"], found["shop"]) - 0.5) < 0.06
+
+
 def test_files_are_fitted_in_one_scan_and_each_is_known_on_its_own(tmp_path):
     train, folder = sales(), tmp_path / "train"
     dp.write(cut(train, [200, 450]), folder)

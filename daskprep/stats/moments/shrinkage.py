@@ -26,14 +26,13 @@ def shrunk(cells: Cells, classes: Sequence[str], smooth: float | None) -> Floats
     if cells.classes is None:
         _shrink(cells.matrix, cells.anchor, weight, tables[0])
         return tables
-    moments = np.empty((n_places, n_folds, 3))
-    n, share, squares = np.moveaxis(moments, 2, 0)
-    n[:] = rows_in(cells)
-    for name, table in zip(classes, tables, strict=True):
-        hits = cells.array[:, :, cells.classes.index(name)]
-        share[:] = hits / np.maximum(n, 1)
-        squares[:] = hits * (1 - share)
-        _shrink(moments.reshape(n_places, -1), 0, weight, table)
+    by_fold = cells.array.sum(axis=0)
+    whole = by_fold.sum(axis=0)
+    rest = np.array([*(whole - by_fold), whole])
+    rest[~rest.any(axis=1)] = whole
+    priors = np.ascontiguousarray(rest.T / rest.sum(axis=1))
+    for chosen, table in zip(map(cells.classes.index, classes), tables, strict=True):
+        kernels.cells.shrink_shares(cells.matrix, chosen, priors[chosen], weight, table)
     return tables
 
 

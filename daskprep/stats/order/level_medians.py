@@ -2,7 +2,7 @@
 
 A scan keeps the values that lie inside each level's bracket, which at first is everything. Past
 a budget it keeps only every so-many-th in order. If it kept all, that settles the medians.
-Otherwise it has found far narrower brackets for the next scan.
+Otherwise it has found far narrower brackets for the next scan, and a small sample does for that.
 """
 
 from __future__ import annotations
@@ -24,6 +24,10 @@ KEPT_VALUES = 2**22
 """Shared among the columns."""
 KEPT_BY_LEVEL = 64
 """The least that a column keeps on average, so that each scan narrows the brackets well."""
+SAMPLE_FACTOR = 8
+"""Once some must be left out, a column keeps this times the root of its values times levels."""
+FORESEEN_ROWS = 2**26
+"""Sampling without sorting must leave brackets that a second scan of so many rows can keep."""
 MARGIN = 4.5
 """Half a bracket, in standard deviations. A miss costs scans, never the answer."""
 
@@ -47,7 +51,23 @@ class _Kept(NamedTuple):
             values[start:stop].sort()
         return counts, values
 
-    def thinned(self, stride: int) -> _Kept:
+    def thinned(self, stride: int, most: int) -> _Kept:
+        is_whole = self.stride == 1 < stride and len(self.values)
+        return (self._sampled(stride, most) if is_whole else self)._in_steps(stride)
+
+    def _sampled(self, stride: int, most: int) -> _Kept:
+        """One value at random from each run. If the levels are few, that spares sorting most."""
+        counts = np.bincount(self.codes)
+        crowding = len(counts) ** 2 * counts.max() / len(self.codes)
+        affordable = most**2 / max(2 * MARGIN**2 * crowding * FORESEEN_ROWS, 1)
+        if (step := min(stride, 2 ** int(math.log2(max(affordable, 1))))) == 1:
+            return self
+        rows = np.arange(0, len(self.values), step)
+        rows += np.random.default_rng(abs(self.seed)).integers(step, size=len(rows))
+        rows, variance = rows[rows < len(self.values)], step * int(counts.max()) / 2
+        return _Kept(self.codes.take(rows), self.values.take(rows), step, variance, self.seed)
+
+    def _in_steps(self, stride: int) -> _Kept:
         if stride <= self.stride or not len(self.values):
             return self._replace(stride=max(stride, self.stride))
         (counts, values), step = self.in_order(), stride // self.stride
@@ -57,13 +77,19 @@ class _Kept(NamedTuple):
         variance = self.variance + stride**2 / 4
         return _Kept(codes, values[rows].copy(), stride, variance, generator.getrandbits(32))
 
-    def within(self, most: int) -> _Kept:
-        return self.thinned(self.stride << (max(len(self.values) - 1, 0) // most).bit_length())
+    def within(self, most: int, n_levels: int) -> _Kept:
+        if self.stride == 1 and len(self.values) <= most:
+            return self
+        enough = int(SAMPLE_FACTOR * math.sqrt(len(self.values) * self.stride * n_levels))
+        length = min(max(enough, KEPT_BY_LEVEL * n_levels, 1), most)
+        doublings = (max(len(self.values) - 1, 0) // length).bit_length()
+        return self.thinned(self.stride << doublings, most)
 
     @classmethod
-    def merged(cls, parts: Sequence[_Kept], places: Sequence[np.ndarray]) -> _Kept:
+    def merged(cls, parts: Sequence[_Kept], places: Sequence[np.ndarray], most: int) -> _Kept:
         stride = max(part.stride for part in parts)
-        codes, values, _, variances, seeds = zip(*(p.thinned(stride) for p in parts), strict=True)
+        alike = (part.thinned(stride, most) for part in parts)
+        codes, values, _, variances, seeds = zip(*alike, strict=True)
         moved = [at.astype(np.uint16).take(own) for at, own in zip(places, codes, strict=True)]
         return cls(
             np.concatenate(moved), np.concatenate(values), stride, sum(variances), sum(seeds)
@@ -114,7 +140,7 @@ class LevelMedians(LevelStatistic[_Search]):
             [values] = block.matrix((label,))
             inside = rows[: kernels.brackets.place(codes, values, low, high, own.ravel(), rows)]
             found = _Kept(short.take(inside), values.take(inside), 1, 0, seed)
-            kept.append(found.within(self._most(len(levels))))
+            kept.append(found.within(self._most(len(levels)), len(levels)))
         return _Search(levels, counts, kept)
 
     def merge(self, states: Sequence[_Search]) -> _Search:
@@ -123,9 +149,8 @@ class LevelMedians(LevelStatistic[_Search]):
         for state, at in zip(states, places, strict=True):
             counts[:, at] += state.counts
         most, by_column = self._most(len(levels)), zip(*(s.kept for s in states), strict=True)
-        return _Search(
-            levels, counts, [_Kept.merged(its, places).within(most) for its in by_column]
-        )
+        kept = [_Kept.merged(its, places, most).within(most, len(levels)) for its in by_column]
+        return _Search(levels, counts, kept)
 
     def finish(self, state: _Search) -> Any:
         old = self._brackets(state.levels).transpose(1, 0, 2)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 
@@ -43,6 +44,16 @@ class Fingerprint(Saveable):
     @cached_property
     def whole(self) -> Checksum:
         return Checksum.joined(self.parts.values())
+
+    def parts_of(self, n_rows: int) -> dict[int, int]:
+        """Where the partitions of this length start, unless a short table could match by chance."""
+        lengths = {number: part[0] for number, part in sorted(self.parts.items())}
+        starts = zip(lengths, accumulate(lengths.values(), initial=0), strict=False)
+        return {n: start for n, start in starts if lengths[n] == n_rows >= HEAD_ROWS}
+
+    def is_part(self, number: int, other: Fingerprint) -> bool:
+        has_folds = self.key is None or other.keyed is not None
+        return has_folds and other.whole == Checksum(*self.parts.get(number, ()))
 
     def may_start_with(self, first: Fingerprint) -> bool:
         n_rows = min(len(self.head), len(first.head))
