@@ -11,7 +11,7 @@ import pandas as pd
 
 from daskprep.core.step import Outline, Transform
 from daskprep.estimators.base import Estimator, Options
-from daskprep.estimators.levels import LevelTransform
+from daskprep.estimators.levels import _LevelTransform
 from daskprep.formula.levels import sorted_labels
 from daskprep.stats.base import Change
 from daskprep.stats.counts.values import ValueCounts
@@ -26,7 +26,7 @@ _TOO_MANY = "AsFactor: column {column} has more than {limit} values. Cut it into
 
 
 @dataclass(frozen=True, eq=False)
-class Factors(LevelTransform):
+class Factors(_LevelTransform):
     levels: dict[Label, tuple[str, ...]]
 
     def known_levels(self) -> dict[Label, tuple[str, ...]]:

@@ -24,7 +24,7 @@ MISSING = "missing"
 
 
 @dataclass(frozen=True, eq=False)
-class LevelTransform(Transform):
+class _LevelTransform(Transform):
     """Maps each of some factors on its own."""
 
     levels: dict[Label, Any]
@@ -53,7 +53,7 @@ class LevelTransform(Transform):
 
 
 @dataclass(frozen=True, eq=False)
-class PooledLevels(LevelTransform):
+class PooledLevels(_LevelTransform):
     levels: dict[Label, tuple[str, ...]]
     """Those kept, which never include ``other``."""
     other: str
@@ -169,7 +169,7 @@ class PoolRare(Estimator):
 
 
 @dataclass(frozen=True, eq=False)
-class FilledLevels(LevelTransform):
+class FilledLevels(_LevelTransform):
     levels: dict[Label, str]
 
     def forward(self, label: Label, column: Column) -> Column:
