@@ -200,7 +200,7 @@ class OrdinalEncode(LevelEncoder):
         for label in self._columns(schema):
             found = _declared(schema, label)
             if found is None:
-                found = _sorted(results[0][label].index.levels.text, schema.empty.dtype(label))
+                found = _sorted(results[0][label].index.levels, schema.empty.dtype(label))
             elif categorical := schema.categories(label):
                 ordered[label] = bool(categorical.ordered)
             text = as_text(found.array)
@@ -223,8 +223,8 @@ def _declared(schema: Schema, label: Label) -> pd.Index | None:
     return pd.Index([False, True]) if schema.kind(label) is Kind.BOOLEAN else None
 
 
-def _sorted(text: pa.LargeStringArray, dtype: Any) -> pd.Index:
+def _sorted(levels: Levels, dtype: Any) -> pd.Index:
     if dtype.kind in "iuf":
         # Dask may call a column whole that has other numbers further on.
-        return pd.Index(pd.to_numeric(text.to_numpy(zero_copy_only=False))).sort_values()
-    return pd.Index(pd.array(text.sort(), dtype=TEXT))
+        return pd.Index(pd.to_numeric(levels.text.to_numpy(zero_copy_only=False))).sort_values()
+    return pd.Index(pd.array(levels.in_order(), dtype=TEXT))

@@ -8,7 +8,9 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 
 from daskprep.kernels.compiler import (
     Bytes,
@@ -38,6 +40,22 @@ def _word(_: Any, data: Any, at: Any) -> Any:
     return types.uint64(data, types.int64), generate
 
 
+@intrinsic
+def _fetch(_: Any, array: Any, at: Any) -> Any:
+    """Have the processor start to load an item."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        items = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        line = builder.bitcast(builder.gep(items, [arguments[1]]), cgutils.voidptr_t)
+        int32 = cgutils.int32_t
+        hint = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, int32, int32, int32])
+        prefetch = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], hint)
+        builder.call(prefetch, [line, int32(0), int32(3), int32(1)])
+        return context.get_dummy_value()
+
+    return types.none(array, types.uint64), generate
+
+
 @helper
 def mix(bits: np.uint64) -> np.uint64:
     bits = (bits ^ bits >> _HALF) * _MULTIPLIERS[0]
@@ -60,6 +78,16 @@ def hash_texts(offsets: Ints, data: Bytes, out: HashesOut) -> None:
             for at in range(start, stop):
                 last = last << np.uint64(8) | np.uint64(data[np.uint64(at)])
         out[i] = mix(bits ^ last)
+
+
+@kernel
+def sort_keys(offsets: Ints, data: Bytes, n_shared: int, out: HashesOut) -> None:
+    """The eight bytes after those that all texts share, as a number that sorts as they do."""
+    for i in range(len(out)):
+        key, start = np.uint64(0), offsets[i] + n_shared
+        for at in range(start, start + 8):
+            key = key << np.uint64(8) | np.uint64(data[np.uint64(at)] if at < offsets[i + 1] else 0)
+        out[i] = key
 
 
 @kernel
@@ -90,6 +118,10 @@ def find(
     for i in range(len(wanted)):
         out[i] = slots[hashes[np.uint64(wanted[i])] & mask]
     for i in range(len(wanted)):
+        if i + 16 < len(wanted):  # where a later level ends, and then its text
+            _fetch(their_offsets, np.uint64(out[i + 16]) & _LOW)
+            soon = np.uint64(out[i + 8]) & _LOW
+            _fetch(their_data, np.uint64(their_offsets[soon]) - _ONE)
         text, slot = np.uint64(wanted[i]), np.uint64(out[i])
         bits, start = hashes[text], offsets[text]
         length, at = offsets[text + _ONE] - start, bits & mask

@@ -65,3 +65,13 @@ def test_many_levels_are_counted_and_saved_as_arrays(tmp_path):
     assert (tmp_path / "model").stat().st_size < 25 * len(set(ids))
     found = dp.load(tmp_path / "model").transform(train)["id"]
     np.testing.assert_array_equal(found, np.bincount(ids)[ids])
+
+
+@pytest.mark.parametrize("start", ["", "the same start, "])
+@pytest.mark.parametrize("n_levels", [0, 1, 400])
+def test_levels_are_in_the_order_of_their_code_points(start, n_levels):
+    rng, pieces = np.random.default_rng(0), ["a", "\0", "é", "è", "😀", "a long piece"]
+    texts = ["".join(pieces[i] for i in rng.integers(6, size=n % 5)) for n in range(n_levels)]
+    column = pd.array([None, *(start + text for text in texts)], "str")
+    fit = dp.OrdinalEncode().fit(pd.DataFrame({"c": column}))
+    assert fit.levels_["c"] == sorted({start + text for text in texts})

@@ -9,11 +9,13 @@ import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from os.path import commonprefix
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from daskprep import kernels
 from daskprep.stats.hashing import Hashes
@@ -70,6 +72,19 @@ class Levels(Saveable, Sequence[str]):
     def hashes(self) -> Hashes:
         kernels.lookup.hash_texts(self.offsets, self.data, out := np.empty(len(self), np.uint64))
         return out
+
+    def in_order(self) -> pa.LargeStringArray:
+        """By code point. Numbers sort far faster, so text is compared only where they tie."""
+        ends = [
+            end.as_py() or b"" for end in pc.min_max(self.text.view(pa.large_binary())).values()
+        ]
+        keys, n_shared = np.empty(len(self), np.uint64), len(commonprefix(ends))  # noqa: RUF071
+        kernels.lookup.sort_keys(self.offsets, self.data, n_shared, keys)
+        order = keys.argsort()
+        repeats = np.diff(keys.take(order)) == 0
+        tied = np.flatnonzero(np.r_[repeats, False] | np.r_[False, repeats])
+        order[tied] = order[tied].take(pc.sort_indices(self.text.take(order[tied])))
+        return self.text.take(order)
 
     def places(self, rows: Coded) -> np.ndarray:
         return self._index.places(rows)
