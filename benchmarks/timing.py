@@ -17,7 +17,7 @@ import distributed
 import numpy as np
 
 from benchmarks.answers import condense
-from daskprep.engine.execute import active_client
+from daskprep.engine.runtime.execute import active_client
 
 ROUNDS = 5
 # A contender that has used this long is not run again, so a slow peer runs once.

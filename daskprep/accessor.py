@@ -12,7 +12,7 @@ import pandas as pd
 from daskprep import reporting
 from daskprep.diagnostics import columns as diagnostics
 from daskprep.diagnostics.association import association
-from daskprep.engine.source import Data
+from daskprep.engine.sources.base import Data
 from daskprep.estimators.matrix import DummyVars, model_matrix
 from daskprep.estimators.preprocess.estimator import PreProcess
 from daskprep.estimators.regression import lm

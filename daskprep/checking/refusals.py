@@ -13,7 +13,7 @@ from daskprep.checking.limits import Problem
 from daskprep.core.planner import Tap
 from daskprep.core.replay import Replay
 from daskprep.core.step import Transform, Trial
-from daskprep.engine.job import Job, Partial
+from daskprep.engine.scans.job import Job, Partial
 from daskprep.stats.base import Statistic
 from daskprep.table import Block, Label, Schema
 from daskprep.table.fingerprint import is_ours

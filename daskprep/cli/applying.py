@@ -20,10 +20,10 @@ from daskprep.core.chain import OBSERVER
 from daskprep.core.execution import Execution
 from daskprep.core.replay import BlockMap
 from daskprep.core.step import Transform
-from daskprep.engine.execute import Executor
-from daskprep.engine.inputs import open_source
-from daskprep.engine.job import Job, Partial
-from daskprep.engine.noting import Function, Noted
+from daskprep.engine.outputs.side_results import Function, Noted
+from daskprep.engine.runtime.execute import Executor
+from daskprep.engine.scans.job import Job, Partial
+from daskprep.engine.sources.inputs import open_source
 from daskprep.estimators.base import Estimator
 from daskprep.estimators.levels import PooledLevels
 from daskprep.io.writing import write_through

@@ -22,7 +22,7 @@ from daskprep.cli.errors import printable
 from daskprep.cli.show import column_tables, console, summary
 from daskprep.clusters.config import Config, check_config
 from daskprep.core.execution import Execution
-from daskprep.engine.inputs import open_source
+from daskprep.engine.sources.inputs import open_source
 from daskprep.estimators.base import Estimator
 from daskprep.io.guards import check_outputs
 from daskprep.io.parquet.dataset import check_columns

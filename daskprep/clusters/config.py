@@ -15,7 +15,7 @@ from daskprep.clusters.local import Local
 from daskprep.clusters.scheduler import Scheduler
 from daskprep.clusters.slurm import Slurm
 from daskprep.clusters.ssh import SSH
-from daskprep.engine.workers import check_workers
+from daskprep.engine.runtime.worker_versions import check_workers
 from daskprep.io import strict_yaml
 from daskprep.support.options import check_choice
 from daskprep.support.wording import listed

@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 
 from daskprep.core.execution import Execution
-from daskprep.engine.inputs import open_source
-from daskprep.engine.scan import Scanner
-from daskprep.engine.source import Data
+from daskprep.engine.scans.scanner import Scanner
+from daskprep.engine.sources.base import Data
+from daskprep.engine.sources.inputs import open_source
 from daskprep.stats.association.request import request, strengths_of
 from daskprep.stats.association.strength import Strength
 from daskprep.table import Label

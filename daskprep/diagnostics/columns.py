@@ -11,9 +11,9 @@ import pandas as pd
 from scipy.linalg import issymmetric
 
 from daskprep.core.execution import Execution
-from daskprep.engine.inputs import open_source
-from daskprep.engine.scan import Scanner
-from daskprep.engine.source import Data
+from daskprep.engine.scans.scanner import Scanner
+from daskprep.engine.sources.base import Data
+from daskprep.engine.sources.inputs import open_source
 from daskprep.stats.base import positions
 from daskprep.stats.counts.frequencies import Frequencies
 from daskprep.stats.moments.combinations import CombinationCheck, find_combinations

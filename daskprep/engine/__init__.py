@@ -1,1 +1,1 @@
-"""The engine: plans scans and runs them. Only this package computes with Dask."""
+"""The engine: runs scans and maps tables. Only this package computes with Dask."""

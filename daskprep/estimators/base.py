@@ -20,12 +20,12 @@ from daskprep.core.explain import Plan, explain
 from daskprep.core.planner import Learned
 from daskprep.core.replay import BlockMap, Replay
 from daskprep.core.step import Step, Transform
-from daskprep.engine.inputs import open_source
-from daskprep.engine.positions import are_positions_known
-from daskprep.engine.recognition import map_recognising
-from daskprep.engine.scan import Scanner
-from daskprep.engine.source import Data, Source
-from daskprep.engine.sparse import sparse_transform
+from daskprep.engine.outputs.sparse import sparse_transform
+from daskprep.engine.scans.scanner import Scanner
+from daskprep.engine.sources.base import Data, Source
+from daskprep.engine.sources.fitted_table import map_recognising
+from daskprep.engine.sources.inputs import open_source
+from daskprep.engine.sources.partition_starts import are_positions_known
 from daskprep.estimators.fold_fits import fit_folds
 from daskprep.io.model import read_model, write_model
 from daskprep.io.paths import Path, StorageOptions

@@ -13,9 +13,9 @@ from daskprep.checking.limits import Limits
 from daskprep.core.execution import Execution
 from daskprep.core.replay import BlockMap
 from daskprep.core.step import Outline, Transform
-from daskprep.engine.inputs import open_source
-from daskprep.engine.scan import Scanner
-from daskprep.engine.source import Data
+from daskprep.engine.scans.scanner import Scanner
+from daskprep.engine.sources.base import Data
+from daskprep.engine.sources.inputs import open_source
 from daskprep.estimators.base import Estimator, Options
 from daskprep.estimators.drop import Drop
 from daskprep.estimators.preprocess.filters import DropColumns

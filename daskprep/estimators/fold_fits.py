@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import pandas as pd
 from sklearn.base import clone
 
-from daskprep.engine.fold_scan import MOST_SPLITS, FoldScanner
-from daskprep.engine.folds import Folds
-from daskprep.engine.source import Data
+from daskprep.engine.folds.pairs import Folds
+from daskprep.engine.folds.scanner import MOST_SPLITS, FoldScanner
+from daskprep.engine.sources.base import Data
 
 if TYPE_CHECKING:
     from daskprep.estimators.base import Estimator

@@ -9,7 +9,7 @@ from typing import Any, Unpack
 import pandas as pd
 
 from daskprep.core.step import Outline, Step, Transform
-from daskprep.engine.source import Data
+from daskprep.engine.sources.base import Data
 from daskprep.estimators.base import Estimator, Options
 from daskprep.formula.design import Design, InPlace
 from daskprep.formula.unfitted_design import Coding, UnfittedDesign

@@ -10,7 +10,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from daskprep.core.step import ColumnTransform, Lesson, Outline, Step, Trial
-from daskprep.engine.elementwise import map_numbers
+from daskprep.engine.outputs.elementwise import map_numbers
 from daskprep.estimators.base import Estimator, Options
 from daskprep.estimators.preprocess.power import BoxCox, Power, YeoJohnson
 from daskprep.estimators.preprocess.power_maps import PowerMap

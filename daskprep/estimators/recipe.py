@@ -10,7 +10,7 @@ from typing import Any, Self, Unpack
 from sklearn.base import clone
 
 from daskprep.core.planner import Learned
-from daskprep.engine.scan import Scanner
+from daskprep.engine.scans.scanner import Scanner
 from daskprep.estimators.base import Estimator, Options
 from daskprep.estimators.drop import Drop
 from daskprep.estimators.expect import Checks

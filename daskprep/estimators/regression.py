@@ -10,7 +10,7 @@ from typing import Any, NoReturn, Unpack
 import pandas as pd
 
 from daskprep.core.step import Step, Transform
-from daskprep.engine.source import Data
+from daskprep.engine.sources.base import Data
 from daskprep.estimators.base import Estimator, Options
 from daskprep.estimators.least_squares import PREDICTION, DesignQR, LeastSquares
 from daskprep.formula.computed import OfVariables

@@ -14,7 +14,7 @@ from typing import Any
 
 import dask.dataframe as dd
 
-from daskprep.engine.graphs import frame_graph
+from daskprep.engine.runtime.graphs import frame_graph
 from daskprep.io.files import CSV_SUFFIXES, PARQUET_SUFFIXES, suffix
 from daskprep.io.formats import check_writable
 from daskprep.io.lakes import lake_above

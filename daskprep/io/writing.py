@@ -15,10 +15,10 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 
-from daskprep.engine.execute import Executor, active_client, for_each_partition
-from daskprep.engine.inputs import frame_of_array
-from daskprep.engine.mapping import for_writing
-from daskprep.engine.source import Data
+from daskprep.engine.frames.maps import for_writing
+from daskprep.engine.runtime.execute import Executor, active_client, for_each_partition
+from daskprep.engine.sources.base import Data
+from daskprep.engine.sources.inputs import frame_of_array
 from daskprep.io.atomic import provisionally_published, publish
 from daskprep.io.csv.writer import CsvWriter
 from daskprep.io.encoding import names_of

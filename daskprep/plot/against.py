@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from daskprep.core.execution import Execution
-from daskprep.engine.inputs import open_source
-from daskprep.engine.scan import Scanner
-from daskprep.engine.source import Data
+from daskprep.engine.scans.scanner import Scanner
+from daskprep.engine.sources.base import Data
+from daskprep.engine.sources.inputs import open_source
 from daskprep.plot import canvas
 from daskprep.reporting import phrases
 from daskprep.reporting.sample import Outcome, as_floats, as_series, has_levels

@@ -8,9 +8,9 @@ import pandas as pd
 
 from daskprep.core.execution import Execution
 from daskprep.core.step import Transform
-from daskprep.engine.inputs import open_source
-from daskprep.engine.scan import Scanner
-from daskprep.engine.source import Data
+from daskprep.engine.scans.scanner import Scanner
+from daskprep.engine.sources.base import Data
+from daskprep.engine.sources.inputs import open_source
 from daskprep.estimators.base import Estimator
 from daskprep.stats.rows.sample import RowSample
 from daskprep.support.options import check_number

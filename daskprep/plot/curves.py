@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from daskprep.core.step import Transform
-from daskprep.engine.source import Data
+from daskprep.engine.sources.base import Data
 from daskprep.estimators.base import Estimator
 from daskprep.estimators.least_squares import PREDICTION, LeastSquares
 from daskprep.estimators.splines import Splined

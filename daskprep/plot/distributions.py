@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from daskprep.core.step import Transform
-from daskprep.engine.source import Data
+from daskprep.engine.sources.base import Data
 from daskprep.estimators.base import Estimator
 from daskprep.estimators.classdist import ClassDistances, class_name
 from daskprep.estimators.preprocess.power_maps import AsinhMap, BoxCoxMap, PowerMap

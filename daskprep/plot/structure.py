@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from daskprep.diagnostics.columns import correlation
-from daskprep.engine.source import Data
+from daskprep.engine.sources.base import Data
 from daskprep.estimators.base import Estimator
 from daskprep.estimators.preprocess.projection import PrincipalComponents
 from daskprep.plot import canvas

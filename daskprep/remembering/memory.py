@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from daskprep.core.planner import Planner
-from daskprep.engine.dask_source import DaskSource
-from daskprep.engine.execute import Executor
-from daskprep.engine.job import Job, Partial
-from daskprep.engine.recall import RECALL, Recall
-from daskprep.engine.source import Partitions, Source
+from daskprep.engine.runtime.execute import Executor
+from daskprep.engine.scans.job import Job, Partial
+from daskprep.engine.scans.reuse import RECALL, Recall
+from daskprep.engine.sources.base import Partitions, Source
+from daskprep.engine.sources.dask_source import DaskSource
 from daskprep.io.csv.convert import EACH_FILE
 from daskprep.io.stores import shown
 from daskprep.remembering.conversions import convert_once

@@ -13,12 +13,12 @@ from typing import Any, NamedTuple
 
 from dask.task_spec import Task
 
-from daskprep.engine.dask_source import task_blocks
-from daskprep.engine.execute import Executor
-from daskprep.engine.graphs import Graph, new_name, pickled_size
-from daskprep.engine.job import Job, Partial
-from daskprep.engine.reduction import STATES_A_TASK, fan_in_of, reduce_partitions, share
-from daskprep.engine.source import Partitions
+from daskprep.engine.runtime.execute import Executor
+from daskprep.engine.runtime.graphs import Graph, new_name, pickled_size
+from daskprep.engine.scans.job import Job, Partial
+from daskprep.engine.scans.reduction import STATES_A_TASK, fan_in_of, reduce_partitions, share
+from daskprep.engine.sources.base import Partitions
+from daskprep.engine.sources.dask_source import task_blocks
 from daskprep.io.parquet.parts import Part
 from daskprep.io.parquet.reader import ParquetReader
 from daskprep.remembering.entries import Entries

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from daskprep.core.planner import Planner, Request, Scans, Tap
-from daskprep.engine.job import Job
-from daskprep.engine.source import Source
+from daskprep.engine.scans.job import Job
+from daskprep.engine.sources.base import Source
 from daskprep.remembering.entries import Entries
 from daskprep.stats.base import UNKNOWN, Statistic
 

@@ -13,12 +13,12 @@ import dask.dataframe as dd
 import pandas as pd
 from dask.task_spec import Alias, DataNode, Task
 
-from daskprep.engine.dask_source import DaskSource
-from daskprep.engine.expressions import beneath
-from daskprep.engine.memory_source import MemorySource
-from daskprep.engine.outcome import DaskWithOutcome, outcome_series
-from daskprep.engine.source import Source
-from daskprep.engine.subset import Side
+from daskprep.engine.folds.subset import Side
+from daskprep.engine.frames.expressions import beneath
+from daskprep.engine.sources.base import Source
+from daskprep.engine.sources.dask_source import DaskSource
+from daskprep.engine.sources.memory_source import MemorySource
+from daskprep.engine.sources.outcome import DaskWithOutcome, outcome_series
 from daskprep.io.parquet.opening import check_unchanged
 from daskprep.io.parquet.reader import ParquetReader
 from daskprep.io.stores import details_of, version_of

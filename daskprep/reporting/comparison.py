@@ -16,7 +16,7 @@ from daskprep.checking.levels import CASES
 from daskprep.checking.limits import Limits, Share
 from daskprep.checking.numbers import MOST_LISTED, figure
 from daskprep.core.execution import Execution
-from daskprep.engine.source import Data
+from daskprep.engine.sources.base import Data
 from daskprep.estimators.base import Estimator
 from daskprep.estimators.expect import check
 from daskprep.io.atomic import write_bytes

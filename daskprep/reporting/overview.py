@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from daskprep.core.execution import Execution
-from daskprep.engine.inputs import open_source
-from daskprep.engine.scan import Scanner
-from daskprep.engine.source import Data
+from daskprep.engine.scans.scanner import Scanner
+from daskprep.engine.sources.base import Data
+from daskprep.engine.sources.inputs import open_source
 from daskprep.estimators.recipe import Recipe
 from daskprep.io.atomic import write_bytes
 from daskprep.recipe_file import recipe_yaml

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from daskprep.engine.scan import Scanner
+from daskprep.engine.scans.scanner import Scanner
 from daskprep.reporting import relations, sample
 from daskprep.reporting.columns import native, summarise_column
 from daskprep.reporting.findings import ColumnSummary, Findings

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from daskprep.core.execution import Execution
-from daskprep.engine.folds import Folds
-from daskprep.engine.pinning import open_pinned
-from daskprep.engine.scan import Scanner
-from daskprep.engine.source import Data
+from daskprep.engine.folds.pairs import Folds
+from daskprep.engine.scans.scanner import Scanner
+from daskprep.engine.sources.base import Data
+from daskprep.engine.sources.stable_rows import open_pinned
 from daskprep.stats.base import Statistic
 from daskprep.stats.counts.classes import whole_classes
 from daskprep.stats.counts.distinct import FewValues

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from daskprep.core.execution import Execution
-from daskprep.engine.source import Data
+from daskprep.engine.sources.base import Data
 from daskprep.resampling.counting import Counter, seeds_of
 from daskprep.stats.rows.assignment import Assignment, Split
 from daskprep.stats.rows.draw import CountedStrata

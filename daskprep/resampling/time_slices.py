@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from daskprep.core.execution import Execution
-from daskprep.engine.folds import Folds
-from daskprep.engine.source import Data
+from daskprep.engine.folds.pairs import Folds
+from daskprep.engine.sources.base import Data
 from daskprep.resampling.counting import MAX_SPLITS, Counter
 from daskprep.resampling.timeline import Timeline
 from daskprep.stats.rows.assignment import Split

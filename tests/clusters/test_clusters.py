@@ -17,7 +17,7 @@ import yaml
 from distributed import Client
 
 import daskprep as dp
-from daskprep.engine.workers import check_workers
+from daskprep.engine.runtime.worker_versions import check_workers
 from tests.helpers import cut
 
 CONFIGS = Path(__file__).parents[2] / "cluster_configs"

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 from dask.task_spec import Alias, DataNode, Task
 
-from daskprep.engine.expressions import name_of, tasks_of
-from daskprep.engine.graphs import frame_graph
+from daskprep.engine.frames.expressions import name_of, tasks_of
+from daskprep.engine.runtime.graphs import frame_graph
 
 TABLE = pd.DataFrame({"a": [1.0, 2, 3, 4], "b": [5.0, None, 7, 8]})
 STEPS = {

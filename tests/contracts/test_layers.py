@@ -23,6 +23,7 @@ LAYERS = [
     {"__main__"},
 ]
 HEIGHT = {name: height for height, layer in enumerate(LAYERS) for name in layer}
+ENGINE = ["runtime", "frames", "sources", "scans", "folds", "outputs"]
 
 
 def nodes_of(part):
@@ -49,6 +50,18 @@ def test_imports_point_one_way(part):
     paths = [[*name.split("."), "__init__"] for name in imports_of(part)]
     used = {path[1] for path in paths if path[0] == "daskprep"} - {part}
     assert {name for name in used if HEIGHT[name] >= HEIGHT[part]} == set()
+
+
+def test_every_part_of_the_engine_has_a_layer():
+    engine = PACKAGE / "engine"
+    parts = {file.relative_to(engine).parts[0] for file in engine.rglob("*.py")}
+    assert parts == {"__init__.py", *ENGINE}
+
+
+@pytest.mark.parametrize("part", ENGINE)
+def test_imports_point_one_way_within_the_engine(part):
+    names = (name for name in imports_of(f"engine/{part}") if name.startswith("daskprep.engine."))
+    assert {name.split(".")[2] for name in names} <= set(ENGINE[: ENGINE.index(part) + 1])
 
 
 @pytest.mark.parametrize("part", ["kernels", "table", "stats", "core", "formula"])

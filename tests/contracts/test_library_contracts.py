@@ -16,9 +16,9 @@ from dask.dataframe.io.utils import DataFrameIOFunction
 from dask.order import order
 from dask.task_spec import Task, TaskRef
 
-from daskprep.engine.graphs import frame_graph
-from daskprep.engine.room import worker_limit
-from daskprep.engine.settings import dtypes_as_given
+from daskprep.engine.runtime.graphs import frame_graph
+from daskprep.engine.runtime.settings import dtypes_as_given
+from daskprep.engine.runtime.worker_memory import worker_limit
 
 TABLE = pd.DataFrame(np.arange(640.0).reshape(80, 8), columns=list("abcdefgh"))
 
@@ -35,7 +35,7 @@ def tasks_of(frame):
 
 
 def test_from_map_shows_its_function_and_arguments():
-    # engine/dask_source.py and engine/subset.py call the reader themselves.
+    # engine/sources/dask_source.py and engine/folds/subset.py call the reader themselves.
     def read(part, columns):
         return TABLE[columns]
 
@@ -51,7 +51,7 @@ def test_from_map_shows_its_function_and_arguments():
 
 
 def test_a_parquet_read_is_known_by_name_and_can_be_narrowed(parquet):
-    # DaskSource.map, and _projected in engine/subset.py.
+    # DaskSource.map, and _projected in engine/folds/subset.py.
     assert type(parquet.expr).__name__.startswith("ReadParquet")
     task = tasks_of(parquet)[0]
     assert isinstance(task.func, DataFrameIOFunction)
@@ -59,20 +59,20 @@ def test_a_parquet_read_is_known_by_name_and_can_be_narrowed(parquet):
 
 
 def test_a_setting_stops_dask_from_merging_the_files_of_a_narrow_read(parquet):
-    # stable_partitions in engine/settings.py.
+    # stable_partitions in engine/runtime/settings.py.
     narrow = parquet[["a"]] + 1
     assert narrow.optimize().npartitions < len(tasks_of(narrow)) == 8
 
 
 def test_a_frame_can_be_made_from_a_graph():
-    # engine/from_graph.py.
+    # engine/frames/from_graph.py.
     graph = {("rows", 0): Task(("rows", 0), TABLE.head, 3)}
     frame = dd.from_graph(graph, TABLE[:0], (None, None), list(graph), "subset")
     assert frame.compute().equals(TABLE[:3])
 
 
 def test_the_scheduler_of_a_cluster_is_a_method_of_its_client(client):
-    # active_client in engine/execute.py.
+    # active_client in engine/runtime/execute.py.
     assert get_scheduler().__self__ is client
     with dask.config.set(scheduler="threads"):
         assert not hasattr(get_scheduler(), "__self__")
@@ -99,7 +99,7 @@ def test_numba_names_its_cache_after_the_qualified_name(tmp_path, monkeypatch):
 
 
 def test_order_ranks_a_task_after_those_it_needs():
-    # _one_at_a_time in engine/execute.py would otherwise make a cycle.
+    # _one_at_a_time in engine/runtime/execute.py would otherwise make a cycle.
     rank = order({"a": Task("a", abs, TaskRef("b")), "b": Task("b", abs, TaskRef("c")), "c": None})
     assert rank.get("c", -1) < rank["b"] < rank["a"]
 

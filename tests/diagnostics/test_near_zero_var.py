@@ -193,7 +193,7 @@ def test_evenly_spaced_values_do_not_fool_the_distinct_count(step):
 
 
 def test_exact_counts_start_again_if_a_worker_is_lost_with_its_files(client, monkeypatch):
-    from daskprep.engine import shuffle
+    from daskprep.engine.scans import shuffle
 
     gather, attempts = shuffle._gather_on_cluster, []
 

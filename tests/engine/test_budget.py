@@ -10,7 +10,7 @@ import pytest
 
 import daskprep as dp
 from daskprep.clusters import local
-from daskprep.engine import execute
+from daskprep.engine.runtime import execute
 from daskprep.extend import Estimator, Statistic
 from daskprep.support import budget
 from daskprep.support.budget import BLOCK_BYTES, cgroup_limits

@@ -7,7 +7,7 @@ import pytest
 
 import daskprep as dp
 from daskprep.cli import main
-from daskprep.engine import mapping, widening
+from daskprep.engine.frames import maps, wide_results
 from daskprep.support.budget import IDLE_BYTES
 from tests.helpers import Watched, assert_close, cut
 
@@ -24,14 +24,14 @@ EXPECTED = pd.get_dummies(TOWNS, prefix_sep=".", dtype="float32").iloc[:, np.r_[
 
 @pytest.fixture(autouse=True)
 def _small_budget(monkeypatch):
-    monkeypatch.setattr(widening, "PIECE_BYTES", (4 * N_LEVELS + 8) * MOST_ROWS)
-    monkeypatch.setattr(widening, "LARGEST_BYTES", 8 * (N_LEVELS + 1) * MOST_ROWS)
+    monkeypatch.setattr(wide_results, "PIECE_BYTES", (4 * N_LEVELS + 8) * MOST_ROWS)
+    monkeypatch.setattr(wide_results, "LARGEST_BYTES", 8 * (N_LEVELS + 1) * MOST_ROWS)
 
 
 @pytest.fixture
 def no_room(monkeypatch):
     """In this process, a partition that is made whole is refused."""
-    monkeypatch.setattr(widening, "machine_bytes", lambda: IDLE_BYTES)
+    monkeypatch.setattr(wide_results, "machine_bytes", lambda: IDLE_BYTES)
 
 
 @pytest.fixture(scope="module")
@@ -127,7 +127,7 @@ def test_the_command_writes_a_widened_table_in_pieces(dummies, index, tmp_path, 
 
 
 def test_a_very_wide_result_is_counted_and_spread_over_more_files(dummies, monkeypatch, tmp_path):
-    monkeypatch.setattr(mapping, "WIDEST_IN_ONE_FILE", N_LEVELS)
+    monkeypatch.setattr(maps, "WIDEST_IN_ONE_FILE", N_LEVELS)
     dp.write(dummies.transform(cut(TOWNS, [])), tmp_path / "out")
     assert len(list((tmp_path / "out").glob("*.parquet"))) == N_ROWS // MOST_ROWS
     assert_close(dp.read(tmp_path / "out"), EXPECTED)

@@ -11,7 +11,7 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 
 import daskprep as dp
-from daskprep.engine import sparse as engine
+from daskprep.engine.outputs import sparse as engine
 from tests.helpers import Watched, collect, cut, every_layout, uneven
 
 

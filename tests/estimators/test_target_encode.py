@@ -11,7 +11,7 @@ from sklearn.preprocessing import TargetEncoder
 
 import daskprep as dp
 from daskprep.cli import main
-from daskprep.engine.graphs import frame_graph, pickled_size
+from daskprep.engine.runtime.graphs import frame_graph, pickled_size
 from daskprep.recipe_file import read_recipe, recipe_yaml
 from daskprep.stats.counts.by_level import WORTH_SHARDS
 from tests.helpers import Watched, assert_close, collect, cut, every_layout, shuffled_cuts, uneven
@@ -350,7 +350,7 @@ def test_rows_keep_their_folds_when_blocks_are_cut_into_pieces(monkeypatch):
     recipe = dp.Recipe([dp.TargetEncode(), dp.PreProcess("range"), dp.BSpline("x", df=40)])
     recipe.steps.append(dp.PreProcess("pca", pca_comp=1))
     expected = recipe.fit_transform(train, "y")
-    for module in ("engine.job", "core.chain"):
+    for module in ("engine.scans.job", "core.chain"):
         monkeypatch.setattr(f"daskprep.{module}.rows_within", lambda *_: 71)
     assert_close(recipe.fit_transform(uneven(train), "y"), expected)
     assert_close(recipe.transform(train), expected)

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 import daskprep as dp
-from daskprep.engine.dask_source import plain_reads
+from daskprep.engine.sources.dask_source import plain_reads
 from daskprep.io.parquet import pages, parts
 from tests.io.test_read import files, mixed, rows
 

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 import daskprep as dp
-from daskprep.engine.inputs import open_source
+from daskprep.engine.sources.inputs import open_source
 from daskprep.io.parquet import parts
 from daskprep.io.parquet import reader as parquet_reader
 from daskprep.table import to_frame

@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.model_selection import KFold
 
 import daskprep as dp
-from daskprep.engine import fold_scan, marking
+from daskprep.engine.folds import marks, scanner
 from daskprep.estimators.regression import LinearModel
 from daskprep.extend import Estimator, Statistic
 from daskprep.stats.counts import commonest
@@ -153,7 +153,7 @@ class Spy(Estimator):
 def test_a_users_statistic_sees_the_training_rows_where_they_stand(
     splitter, n_files, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(marking, "MOST_MARKS", 256)
+    monkeypatch.setattr(marks, "MOST_MARKS", 256)
     data = orders().assign(town=lambda frame: "no. " + frame["day"].astype(str))
     if n_files:
         dd.from_pandas(data, npartitions=n_files).to_parquet(tmp_path)
@@ -246,7 +246,7 @@ def test_any_pairs_are_fitted_one_by_one():
 
 def test_very_many_splits_are_fitted_some_at_a_time(monkeypatch):
     monkeypatch.setattr("daskprep.estimators.fold_fits.MOST_SPLITS", 3)
-    assert fold_scan.MOST_SPLITS >= 100
+    assert scanner.MOST_SPLITS >= 100
     frame = orders(20)
     assert_as_separate_fits(dp.PreProcess("center"), dp.create_folds(frame, k=7), frame)
 

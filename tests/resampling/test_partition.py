@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from scipy.stats import chisquare
 
 import daskprep as dp
-from daskprep.engine.inputs import open_source
+from daskprep.engine.sources.inputs import open_source
 from daskprep.table import BlockReader, from_frame
 from tests.helpers import LAYOUTS, Watched, collect, shuffled_cuts
 from tests.resampling.tables import rows, table

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from daskprep.core.step import Step, Together
-from daskprep.engine.source import Source
+from daskprep.engine.sources.base import Source
 from daskprep.estimators.base import Estimator, Options
 from daskprep.estimators.expect import Checks
 from daskprep.estimators.preprocess import filters, power, projection, scaling

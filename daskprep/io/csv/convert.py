@@ -19,7 +19,7 @@ import pyarrow as pa
 from dask.system import CPU_COUNT
 from dask.tokenize import tokenize
 
-from daskprep.engine.execute import active_client
+from daskprep.engine.runtime.execute import active_client
 from daskprep.io.csv.columns import ColumnParser
 from daskprep.io.csv.dialect import Dialect
 from daskprep.io.csv.evidence import RowPosition, Witnesses

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daskprep.engine.widening import Pieces, frames_of
+from daskprep.engine.frames.wide_results import Pieces, frames_of
 from daskprep.io.csv import formulas
 from daskprep.io.csv.forms import float_text
 from daskprep.io.encoding import check_labels, names_of, to_arrow

@@ -14,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 from dask.tokenize import tokenize
 
-from daskprep.engine.settings import dtypes_as_given
+from daskprep.engine.runtime.settings import dtypes_as_given
 from daskprep.io.files import Listing
 from daskprep.io.parquet import parts, unify
 from daskprep.io.parquet.extras import Extras

@@ -1,0 +1,1 @@
+"""Splits of a table: taking their rows, and fitting on all of them in the same reads."""

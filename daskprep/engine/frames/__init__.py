@@ -1,0 +1,1 @@
+"""Dask frames: what their expressions show, and mapping them within the budget."""

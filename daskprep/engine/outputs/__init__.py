@@ -1,0 +1,1 @@
+"""Results other than a table like the input."""

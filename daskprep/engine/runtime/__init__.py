@@ -1,0 +1,1 @@
+"""Building task graphs, and running them on threads or a cluster."""

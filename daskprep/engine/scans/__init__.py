@@ -1,0 +1,1 @@
+"""One read of a source that serves many statistics."""

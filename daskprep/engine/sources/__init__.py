@@ -1,0 +1,1 @@
+"""Any table as a ``Source``, and where its rows stand."""
