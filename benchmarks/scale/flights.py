@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 import daskprep as dp
 
-ROW_BYTES = 225
+ROW_BYTES = 200
 """Of the joined table, decoded by Arrow."""
 ROWS_A_FILE = 250_000
 HOURS = pd.date_range("2013-01-01", "2014-01-01", freq="h", inclusive="left", tz="UTC", unit="us")

@@ -132,6 +132,9 @@ def run(job: Job, client: Client, calm: Outcome | None = None) -> Outcome:
         start = time.perf_counter()
         killer.watch(client, stage)
         seconds = markdown.seconds(time.perf_counter() - start)
+        # A short stage can end before the scheduler has noticed the loss.
+        while len(set(client.run(os.getpid, on_error="ignore").values()) - {killer.victim}) < 2:
+            time.sleep(0.2)
         await_workers(client, 2)
         after = dict(client.run(_peak_since_last).values())
         n_tasks[name], n_restarts = killer.n_finished, len(before.keys() - after.keys())
