@@ -6,8 +6,6 @@ import os
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from daskprep.core.execution import Execution
 from daskprep.engine.scans.scanner import Scanner
 from daskprep.engine.sources.base import Data
@@ -21,8 +19,6 @@ from daskprep.reporting.suggestion.advice import Advice, is_spelled_out, python_
 from daskprep.reporting.suggestion.recipe import MODELS, advise
 from daskprep.reporting.survey import survey
 from daskprep.support.options import check_choice, check_number
-from daskprep.table import Label
-from daskprep.table.casts import MixedColumn
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -157,23 +153,5 @@ def report(
     if ids is not None:
         source.schema = replace(source.schema, ids=source.schema.select(ids, user="report (ids)"))
     scanner = Scanner(source, Execution(allow_parallel, foreach))
-    while True:
-        try:
-            found, rows = survey(scanner, float(cutoff), (freq_cut, unique_cut))
-            return Report(**vars(found), advice=advise(found, rows, model))
-        except MixedColumn as error:
-            if error.label not in scanner.source.schema.casts:
-                raise
-            scanner = _with_objects(scanner, error.label)
-
-
-def _with_objects(scanner: Scanner, label: Label) -> Scanner:
-    """To start again, when a column that began as numbers turns out to hold other things too."""
-    source, schema = scanner.source, scanner.source.schema
-    casts = {c: kind for c, kind in schema.casts.items() if c != label}
-    source.schema = replace(
-        schema, empty=schema.empty.assign({label: np.empty(0, object)}), casts=casts
-    )
-    again = Scanner(source, scanner.execution)
-    again.n_scans = scanner.n_scans
-    return again
+    found, rows = survey(scanner, float(cutoff), (freq_cut, unique_cut))
+    return Report(**vars(found), advice=advise(found, rows, model))

@@ -46,10 +46,6 @@ class Mismatch(ValueError):
         self.way_out = way_out
 
 
-class MixedColumn(ValueError):
-    label: Label
-
-
 def true_kind(column: Column) -> Cast | None:
     """As ``kind_of_values``, but whole numbers too long for a float are codes."""
     kind = kind_of_values(column)
@@ -91,12 +87,10 @@ def settled(block: Block, casts: Mapping[Label, Cast]) -> Block:
             columns[label] = cast(block[label], casts[label])
         except Mismatch as found:
             start = getattr(casts[label], "value", "a date with a time zone")
-            error = MixedColumn(
+            raise ValueError(
                 f"Column {label!r} starts out {start}, but then holds {found}. Give "
                 f"it one type, as with astype({{{label!r}: 'str'}})."
-            )
-            error.label = label
-            raise error from None
+            ) from None
     return block.assign(columns) if columns else block
 
 

@@ -23,6 +23,7 @@ def table(n=80):
         note=rng.choice(["Call you!", "$5 for YOU", "see you soon"], n),
         day=pd.date_range("2020-01-01", periods=n, freq="31h"),
         kind=rng.choice(["x", "y"], n),
+        wait=pd.to_timedelta(np.arange(n), "h"),
     )
 
 
@@ -48,8 +49,26 @@ def models(data):
         dp.DateParts("day"),
         dp.BSpline("e", df=4),
         dp.NaturalSpline("f", df=2),
-        dp.Drop("flat"),
+        dp.Drop(["flat", "wait"]),
         dp.DummyVars(dtype="float32"),
+    ]
+    robust = [
+        dp.Expect(),
+        dp.TransformOutcome("YeoJohnson"),
+        dp.DropMissing(),
+        dp.Impute("a", by="kind"),
+        dp.Impute("b", strategy="mean"),
+        dp.Clip("c"),
+        dp.RobustScale(dp.select.matches("^[cd]$") - ["c"]),
+        dp.RankNormalize("e", n_quantiles=20),
+        dp.Bin("f", bins=3),
+        dp.AsFactor("flat"),
+        dp.TargetEncode("town"),
+        dp.CountEncode("note"),
+        dp.OrdinalEncode("kind"),
+        dp.DummyVars(columns="f"),
+        dp.SelectBest(9),
+        dp.CleanNames(),
     ]
     formula = "~ bs(c, df=4) + town * log(d)"
     return {
@@ -57,6 +76,7 @@ def models(data):
         "neighbours": dp.PreProcess(["zv", "range", "knnImpute"]).fit(data),
         "distances": dp.ClassDist(pca=True, keep=3).fit(data, "kind"),
         "covariates": dp.Recipe(covariates).fit(data, "kind"),
+        "robust": dp.Recipe(robust, ids="day").fit(data, "g"),
         "matrix": dp.ModelMatrix(formula, contrasts={"town": "sum"}).fit(data),
         "lm": dp.lm("g" + formula, data),
     }

@@ -100,9 +100,9 @@ def test_whole_numbers_too_long_for_a_float_are_codes():
     assert len(dp.DummyVars().fit(objects(2**60, 2**60 + 1)).levels_["c"]) == 2
 
 
-def test_objects_that_change_kind_after_the_first_partition_are_refused():
-    with pytest.raises(ValueError, match="'c' starts out numeric"):
-        dp.PreProcess().fit(cut(objects(1, 2, "n/a"), [2]))
+def test_objects_that_change_kind_after_the_first_partition_are_a_factor_as_in_pandas():
+    frame = objects(1, 2, "n/a")
+    assert dp.DummyVars().fit(cut(frame, [2])).levels_ == dp.DummyVars().fit(frame).levels_
 
 
 def test_a_decimal_outcome_is_split_like_its_floats():

@@ -104,14 +104,20 @@ def _holds_objects(origin: Any, label: Label) -> bool:
 
 
 def _look(frame: dd.DataFrame, labels: set[Label]) -> dict[Label, Cast]:
-    """Each column's kind in the first partition where it has values."""
+    """Text in the first partition settles a column. Any other kind must hold in all of them."""
     found: dict[Label, Cast] = {}
     for partitions in (slice(1), slice(1, None))[: frame.npartitions]:
-        if wanted := [label for label in frame.columns if label in labels and label not in found]:
+        if wanted := [c for c in frame.columns if c in labels and found.get(c) is not Kind.FACTOR]:
             some = frame[wanted].partitions[partitions]
             for kinds in for_each_partition(some, _kinds, Executor("Finding types")):
-                found = kinds | found
+                found |= {c: _both(found.get(c, kind), kind) for c, kind in kinds.items()}
     return found
+
+
+def _both(a: Cast, b: Cast) -> Cast:
+    if isinstance(a, pd.DatetimeTZDtype) and isinstance(b, pd.DatetimeTZDtype):
+        return a if a == b else pd.DatetimeTZDtype("us", "UTC")
+    return a if a is b else Kind.FACTOR
 
 
 def _kinds(partition: pd.DataFrame, number: int) -> dict[Label, Cast]:
