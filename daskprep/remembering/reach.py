@@ -14,6 +14,7 @@ import threading
 from collections import deque
 from collections.abc import Hashable, Iterator, Mapping
 from functools import partial
+from itertools import takewhile
 from pathlib import PurePath
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -181,20 +182,23 @@ def _of_function(function: FunctionType) -> Iterator[tuple[Hashable, Any]]:
     yield 0, (function.__defaults__, function.__kwdefaults__, vars(function))
     yield from _of_closure(function)
     instructions = list(_instructions(function.__code__))
-    # A file may be opened to write a log, and for nothing else.
-    n_logs = sum("CONST" in i.opname and i.argval in _WRITING_MODES for i in instructions)
-    for instruction in instructions:
+    for at, instruction in enumerate(instructions):
         operation, name = instruction.opname, instruction.argval
         is_global = operation in ("LOAD_GLOBAL", "LOAD_NAME")
         is_attribute = operation in ("LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM")
         if is_global and name in function.__globals__:
             yield name, function.__globals__[name]
-        elif (is_global or is_attribute) and name == "open" and n_logs:
-            n_logs -= 1
         elif is_attribute or (is_global and hasattr(builtins, name)):
-            _check_name(name)
+            if not (name == "open" and _is_for_writing(instructions[at:])):
+                _check_name(name)
         elif operation == "IMPORT_NAME":
             _check_harmless(name)
+
+
+def _is_for_writing(instructions: list[dis.Instruction]) -> bool:
+    """Whether the last argument of the next call is such a mode, as when a log is opened."""
+    *_, last = takewhile(lambda i: "CALL" not in i.opname and "KW" not in i.opname, instructions)
+    return last.opname == "LOAD_CONST" and last.argval in _WRITING_MODES
 
 
 def _instructions(code: CodeType) -> Iterator[dis.Instruction]:

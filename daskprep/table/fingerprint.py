@@ -82,13 +82,17 @@ def _fixed_name(value: Any) -> str | None:
     return f"{module}.{name}" if is_there else None
 
 
+def _is_flat(value: Any) -> bool:
+    return type(value) in (tuple, list) and _PLAIN.issuperset(map(type, value))
+
+
 def _pieces(value: Any, fleeting: bool) -> Iterator[Any]:
     kind = type(value)
     yield kind.__qualname__
     parts: Iterable[Any] = ()
     if isinstance(value, pd.CategoricalDtype):
         parts = value.categories, value.ordered
-    elif isinstance(value, _SAID_BY_REPR):
+    elif isinstance(value, _SAID_BY_REPR) or _is_flat(value):
         yield repr(value)
     elif name := _fixed_name(value):
         yield name

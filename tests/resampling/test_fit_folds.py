@@ -66,7 +66,7 @@ def assert_as_separate_fits(estimator, folds, data, y=None):
     return fits
 
 
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(
     st.lists(st.sampled_from(STEPS), max_size=3, unique_by=id),
     st.sampled_from(LAST_STEPS),

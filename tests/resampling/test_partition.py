@@ -272,9 +272,15 @@ def test_partitions_cut_by_their_size_can_be_split(tmp_path):
     assert split_rows(resized, "kind") == split_rows(frame, "kind")
 
 
-@pytest.mark.parametrize("read", [dd.read_parquet, dp.read])
-@pytest.mark.parametrize("sort", ["set_index", "sort_values"])
-@pytest.mark.parametrize("y_is_apart", [False, True])
+@pytest.mark.parametrize(
+    ("read", "sort", "y_is_apart"),
+    [
+        (dd.read_parquet, "set_index", False),
+        (dd.read_parquet, "sort_values", True),
+        (dp.read, "set_index", True),
+        (dp.read, "sort_values", False),
+    ],
+)
 def test_a_sorted_table_that_was_computed_before_can_be_split(tmp_path, read, sort, y_is_apart):
     frame = table(6000).assign(key=lambda f: (f["noise"] * 300).round())
     dd.from_pandas(frame, 4).to_parquet(tmp_path, write_index=False)

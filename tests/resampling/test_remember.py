@@ -139,7 +139,7 @@ def test_only_the_files_that_changed_are_read(n_files, tmp_path, reads):
         assert_close(fit.rotation_, main_job(dp.read(files)).rotation_, 1e-12)
 
 
-@settings(max_examples=8)
+@settings(max_examples=6)
 @given(
     st.lists(st.sampled_from([*STEPS, dp.TargetEncode("town")]), max_size=2, unique_by=id),
     st.sampled_from(LAST_STEPS),

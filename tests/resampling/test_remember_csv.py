@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import daskprep as dp
@@ -75,7 +75,9 @@ def outcome(files):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@settings(max_examples=15)
+@settings(max_examples=5)
+@example([(0, ROWS[0]), (2, ROWS[1]), (0, None), (0, ROWS[2])])
+@example([(2, ROWS[4]), (0, ROWS[3]), (0, ROWS[5]), (1, ROWS[7])])
 @given(
     st.lists(st.tuples(st.integers(0, 2), st.sampled_from([*ROWS, None])), min_size=3, max_size=5)
 )

@@ -97,7 +97,8 @@ def test_a_side_and_a_transform_of_such_a_frame_are_remembered_too():
 
 def by_lines(path):
     with open(f"{path}.csv") as lines:
-        return pd.DataFrame({"x": [float(line) for line in list(lines)[1:]]})
+        column = pd.Series([float(line) for line in list(lines)[1:]], name="a")
+    return column.to_frame("x")
 
 
 def by_a_late_import(path):

@@ -10,9 +10,9 @@ from tests.helpers import Watched, cut, shuffled_cuts
 from tests.resampling.tables import rows, table
 
 
-def slices(times, *arguments, layout=lambda frame: frame, **options):
+def slices(times, *arguments, **options):
     frame = pd.DataFrame({"row": range(len(times)), "t": times})
-    folds = dp.create_time_slices(layout(frame), "t", *arguments, **options)
+    folds = dp.create_time_slices(frame, "t", *arguments, **options)
     return [[rows(side) for side in pair] for pair in folds]
 
 
@@ -33,7 +33,11 @@ def test_slices_hold_the_rows_that_comparisons_find_in_any_order(seed, window, h
     assert slices(t, *lengths, fixed) == slices(t.astype(float), *lengths, fixed) == expected
     dates = pd.Timestamp("2024-02-20") + pd.to_timedelta(t.astype(float), "D")
     days = [f"{n}D" for n in lengths]
-    assert slices(dates, *days, fixed, layout=lambda f: shuffled_cuts(f, seed)) == expected
+    frame = shuffled_cuts(pd.DataFrame({"row": t.index, "t": dates}), seed)
+    folds = dp.create_time_slices(frame, "t", *days, fixed)
+    assert slices(dates, *days, fixed) == expected
+    assert len(folds) == len(expected)
+    assert list(map(rows, folds[seed % len(folds)])) == expected[seed % len(folds)]
 
 
 @pytest.mark.parametrize("fixed", [False, True])

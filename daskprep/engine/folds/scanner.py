@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence, Set
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from copy import copy
 from functools import partial
 from typing import Any
@@ -17,6 +17,7 @@ from daskprep.core.step import Step
 from daskprep.engine.folds.marks import Marker, Start, marked
 from daskprep.engine.folds.pairs import Folds
 from daskprep.engine.folds.statistics import Mark, OfGroups, OfSplit, ShuffledSplits, TrainingRows
+from daskprep.engine.runtime.execute import one_blas_thread
 from daskprep.engine.scans.job import Job
 from daskprep.engine.scans.reuse import RECALL, Recall
 from daskprep.engine.scans.scanner import Scanner
@@ -29,6 +30,8 @@ from daskprep.table.fingerprint import fingerprint
 
 MOST_SPLITS = 128
 """In one read. Each has states of its own, in every task."""
+NARROW = 200
+"""With fewer columns, waking BLAS's threads for each split costs more than they save."""
 
 TapNumbers = dict[int, list[int]]
 """By split, the positions of some taps in its scan."""
@@ -69,7 +72,8 @@ class FoldScanner(Scanner):
         while states:
             scans = {}
             for i, its in states.items():
-                with self._naming(i):
+                is_narrow = len(self.fits[i].planner.schema.labels) < NARROW
+                with self._naming(i), one_blas_thread() if is_narrow else nullcontext():
                     try:
                         self.fits[i].source.check_not_empty()
                         scans[i] = works[i].send(its)

@@ -103,7 +103,7 @@ class Executor:
             if not bar.disable:
                 watched = set(milestones)
                 stack.enter_context(Callback(posttask=lambda k, *_: bar.update(k in watched)))
-            stack.enter_context(_one_blas_thread())
+            stack.enter_context(one_blas_thread())
             if not self.allow_parallel:
                 return dask.get(graph, key)
             n_threads = n_local_threads(task_bytes)
@@ -124,12 +124,12 @@ def on_local_threads(wanted: bool) -> AbstractContextManager[None]:
 
 
 def _call_at_once(calls: Sequence[Callable[[], T]]) -> list[T]:
-    with _one_blas_thread(), ThreadPoolExecutor(len(calls)) as pool:
+    with one_blas_thread(), ThreadPoolExecutor(len(calls)) as pool:
         return list(pool.map(operator.call, calls))
 
 
 @contextmanager
-def _one_blas_thread() -> Iterator[None]:
+def one_blas_thread() -> Iterator[None]:
     """Tasks already fill the cores; BLAS threads on top of them only contend."""
     with ExitStack() as stack:
         # The limit is process-wide, so of scans that overlap only one may set it and put it back.
