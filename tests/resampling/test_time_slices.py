@@ -10,9 +10,9 @@ from tests.helpers import Watched, cut, shuffled_cuts
 from tests.resampling.tables import rows, table
 
 
-def slices(times, *arguments, **options):
+def slices(times, *arguments, layout=lambda frame: frame, **options):
     frame = pd.DataFrame({"row": range(len(times)), "t": times})
-    folds = dp.create_time_slices(frame, "t", *arguments, **options)
+    folds = dp.create_time_slices(layout(frame), "t", *arguments, **options)
     return [[rows(side) for side in pair] for pair in folds]
 
 
