@@ -54,7 +54,7 @@ def apply_model(
     job = Job.plan(*inspection.scan, None) if inspection else None
 
     def each(write: Callable[[pd.DataFrame, int], T]) -> list[T]:
-        results, tally = noted.each(write, Executor("Writing"))
+        results, tally = noted.each(write, Executor("Writing", writes=True))
         tally = tally or Tally(Counter(), _checked(job, source.schema.empty))
         counts.update(tally.counts)
         if inspection and tally.checked:

@@ -179,4 +179,4 @@ def _as_frame(data: Data) -> Any:
 def _each(frame: Any, function: Callable[[pd.DataFrame, int], T], allow_parallel: bool) -> list[T]:
     if isinstance(frame, pd.DataFrame):
         return [function(frame, 0)]
-    return for_each_partition(frame, function, Executor("Writing", allow_parallel))
+    return for_each_partition(frame, function, Executor("Writing", allow_parallel, writes=True))

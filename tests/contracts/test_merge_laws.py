@@ -52,6 +52,7 @@ def use_everything():
     dp.create_time_slices(frame, "count", 3, 1)
     dp.create_resample(frame, 2)
     dp.association(frame, "town")
+    dp.Recipe([dp.Expect(), dp.DummyVars()]).fit(frame).check(frame)
     dp.Expect().fit(frame.assign(wait=pd.Timedelta(1))).check(frame.assign(b="x"))
     dp.find_linear_combos(noise(400, 12, gaps=0.1).eval("c = x0 + x1"))
     dp.Impute(by="town").fit(frame.astype({"town": "category"}))

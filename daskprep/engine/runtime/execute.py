@@ -75,6 +75,8 @@ class Executor:
     allow_parallel: bool = True
     in_memory: bool = False
     """The data is in this process, so sending it to a cluster would only cost time."""
+    writes: bool = False
+    """After an error, the tasks still running here must end before their files are cleared."""
 
     def worker_bytes(self) -> int | None:
         """The memory of the largest worker, if the work goes to a cluster."""
@@ -107,12 +109,12 @@ class Executor:
             if not self.allow_parallel:
                 return dask.get(graph, key)
             n_threads = n_local_threads(task_bytes)
-            if self.in_memory:
+            get = dask.threaded.get if self.in_memory else _chosen_scheduler() or dask.threaded.get
+            if self.in_memory or (self.writes and get is dask.threaded.get):
                 # Dask's pool may be of processes, be full of tasks that wait for this one, or have
                 # lost its threads in a fork.
                 pool = stack.enter_context(ThreadPoolExecutor(n_threads))
                 return dask.threaded.get(graph, key, pool=pool)
-            get = _chosen_scheduler() or dask.threaded.get
             is_short = get is dask.threaded.get and n_threads < CPU_COUNT
             return get(graph, key, num_workers=n_threads) if is_short else get(graph, key)
 
