@@ -29,5 +29,5 @@ def test_the_recorded_models_of_this_format_use_every_class_that_can_be_saved():
             recorded.update(re.findall(r'"class": ?"(\w+)"', archive.read("model.json").decode()))
     ours = {name: kind for name, kind in Saveable.known.items() if "." not in name}
     leaves = {n for n, kind in ours.items() if not (isabstract(kind) or kind.__subclasses__())}
-    # Called holds a Python function, which save refuses.
-    assert leaves - recorded == {"Called"}
+    # Called holds a Python function, which save refuses. _OutOfFold is made when it is needed.
+    assert leaves - recorded == {"Called", "_OutOfFold"}
