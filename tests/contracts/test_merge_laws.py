@@ -96,7 +96,7 @@ def test_every_statistic_is_caught(caught):
 def leaves(value):
     """The numbers and text in a result, in a set order."""
     match value:
-        # These hold the same facts in more than one way.
+        # The first few hold the same facts in more than one way.
         case Spread():
             return leaves([value.n, value.mean, value.variance])
         case Factor():
@@ -106,6 +106,8 @@ def leaves(value):
             return leaves([value.index.levels, n, n * (offset + value.anchor), squares])
         case Cells():
             return leaves([value.index.levels, value.classes, value.array])
+        case dict() if any(isinstance(key, frozenset) for key in value):  # QR factors by pattern
+            return leaves({tuple(sorted(key)): r.T @ r for key, r in value.items()})
         case Block():
             return leaves({label: np.asarray(value[label]) for label in value.labels})
         case pa.Array() | pa.ChunkedArray():
