@@ -14,7 +14,6 @@ from daskprep.cli import main
 from daskprep.recipe_file import read_recipe
 from daskprep.reporting import outcome
 from daskprep.stats.association import joint, statistic
-from tests.helpers import Watched
 from tests.reporting.test_report import paste
 
 
@@ -88,9 +87,10 @@ def test_the_plan_shows_the_count_that_a_filtered_table_needs():
         assert recipe.explain(data, "late").n_scans == recipe.fit(data, "late").n_scans_ == n_scans
 
 
-def test_remember_warns_at_the_users_line():
+def test_remember_warns_at_the_users_line(tmp_path):
+    trips().to_csv(tmp_path / "trips.csv", index=False)
     with dp.remember(), pytest.warns(UserWarning, match="could not tell") as caught:
-        dp.PreProcess().fit(Watched(trips()).frame)
+        dp.PreProcess().fit(dd.read_csv(tmp_path / "trips.csv"))
     assert caught[0].filename == __file__
 
 

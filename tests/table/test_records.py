@@ -20,7 +20,7 @@ PEOPLE = pd.DataFrame(
     }
 )
 STEPS = [
-    dp.DateParts("seen"),
+    dp.DateParts("seen", parts=["month", "hour"]),
     dp.FlagMissing("age"),
     dp.PoolRare(),
     dp.PreProcess(["medianImpute", "center", "scale"]),

@@ -118,6 +118,6 @@ def test_a_grid_search_tunes_and_skips_the_steps_of_a_recipe():
 def test_steps_of_one_class_are_numbered_and_names_survive_yaml(tmp_path):
     recipe = dp.Recipe([dp.PreProcess("zv"), dp.PreProcess(), ("last", dp.Drop("town"))])
     (tmp_path / "recipe.yaml").write_text(recipe_yaml(recipe))
-    fit = read_recipe(tmp_path / "recipe.yaml").fit(HOMES)
+    fit = read_recipe(tmp_path / "recipe.yaml").fit(HOMES.drop(columns="key"))
     assert list(fit.named_steps) == ["preprocess-1", "preprocess-2", "last"]
     assert fit["preprocess-2"].mean_["lot_SF"] == 2
