@@ -60,6 +60,11 @@ class Expectations(Transform):
     def writes(self) -> Labels:
         return ()
 
+    @property
+    def levels(self) -> dict[Label, list[str]]:
+        texts = ((c, p) for c, p in self.portraits.items() if isinstance(p, TextPortrait))
+        return {label: list(portrait.levels) for label, portrait in texts if portrait.levels}
+
     def apply(self, block: Block) -> Block:
         return block
 

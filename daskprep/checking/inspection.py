@@ -19,7 +19,6 @@ from daskprep.core.planner import Scan, Tap
 from daskprep.core.replay import Replay
 from daskprep.core.step import Overwrite
 from daskprep.stats.base import ColumnStatistic, Statistic
-from daskprep.stats.portraits import TextPortrait
 from daskprep.support.saveable import Saveable
 from daskprep.support.wording import quoted, suggestion
 from daskprep.table import Block, Column, Kind, Label, Labels, Schema
@@ -199,8 +198,8 @@ class Inspection:
 
 
 def _levels(expected: Expectations, labels: Sequence[Label]) -> dict[Label, list[str]]:
-    portraits = ((label, expected.portraits[label]) for label in labels)
-    return {c: list(p.levels) for c, p in portraits if isinstance(p, TextPortrait) and p.levels}
+    known = expected.levels
+    return {label: known[label] for label in labels if label in known}
 
 
 def _bare(label: Label) -> str:

@@ -36,7 +36,7 @@ from daskprep.table.text import as_text, count_codes, level_codes
 T = TypeVar("T")
 
 
-class Tally(NamedTuple):
+class Note(NamedTuple):
     counts: Counter[str]
     checked: Partial | None
 
@@ -54,11 +54,11 @@ def apply_model(
     job = Job.plan(*inspection.scan, None) if inspection else None
 
     def each(write: Callable[[pd.DataFrame, int], T]) -> list[T]:
-        results, tally = noted.each(write, Executor("Writing", writes=True))
-        tally = tally or Tally(Counter(), _checked(job, source.schema.empty))
-        counts.update(tally.counts)
-        if inspection and tally.checked:
-            _stop_on_problems(inspection.conclude(tally.checked.states, counts["read"]), path)
+        results, note = noted.each(write, Executor("Writing", writes=True))
+        note = note or Note(Counter(), _checked(job, source.schema.empty))
+        counts.update(note.counts)
+        if inspection and note.checked:
+            _stop_on_problems(inspection.conclude(note.checked.states, counts["read"]), path)
         return results
 
     try:
@@ -71,10 +71,12 @@ def apply_model(
         if checker:
             _stop_on_problems(checker.run(data, Execution()), path)
         raise
-    nouns = {"read": "row", "written": "row", "filled": "gap", "pooled": "cell"}
-    read, written, filled, pooled = (counted(counts[name], noun) for name, noun in nouns.items())
+    read, written = counted(counts["read"], "row"), counted(counts["written"], "row")
+    mended = f"Filled {counted(counts['filled'], 'gap')}"
+    if model.learned(PooledLevels):
+        mended += f", and pooled {counted(counts['pooled'], 'rare or new value')}"
     return (
-        f"Read {read} and wrote {written}. Filled {filled}, and pooled the level of {pooled}.\n"
+        f"Read {read} and wrote {written}. {mended}.\n"
         f"Wrote {counted(len(result.columns), 'column')} to {plain(path)}."
     )
 
@@ -93,21 +95,21 @@ def _reading_for(job: Job | None, work: BlockMap) -> BlockMap:
     return BlockMap(work.function, work.columns | job.chain.inputs, work.codable - as_stored)
 
 
-def _run(job: Job | None, function: Function, block: Block) -> tuple[Block, Tally]:
+def _run(job: Job | None, function: Function, block: Block) -> tuple[Block, Note]:
     counts, context = Counter(read=block.n_rows), copy_context()
     context.run(OBSERVER.set, partial(_count, counts))
     output = context.run(function, block)
     counts["written"] = output.n_rows
-    return output, Tally(counts, _checked(job, block))
+    return output, Note(counts, _checked(job, block))
 
 
 def _checked(job: Job | None, block: Block) -> Partial | None:
     return job.fold(0, partial(iter, [block.select(job.chain.inputs)])) if job else None
 
 
-def _merge(job: Job | None, tallies: Sequence[Tally]) -> Tally:
-    checked = job.merge(*(tally.checked for tally in tallies if tally.checked)) if job else None
-    return Tally(sum((tally.counts for tally in tallies), Counter()), checked)
+def _merge(job: Job | None, notes: Sequence[Note]) -> Note:
+    checked = job.merge(*(note.checked for note in notes if note.checked)) if job else None
+    return Note(sum((note.counts for note in notes), Counter()), checked)
 
 
 def _count(counts: Counter[str], transform: Transform, before: Block, after: Block) -> None:

@@ -5,8 +5,7 @@ Each checks all it can before it starts a cluster or scans anything.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import nullcontext
 from typing import Any
 
 import click
@@ -19,21 +18,20 @@ from daskprep.cli import new_data
 from daskprep.cli.applying import apply_model
 from daskprep.cli.demo import run_demo
 from daskprep.cli.errors import printable
+from daskprep.cli.inputs import as_in_fit, check_output_file, label_in, opened, with_ids
 from daskprep.cli.show import column_tables, console, summary
-from daskprep.clusters.config import Config, check_config
+from daskprep.clusters.config import check_config
 from daskprep.core.execution import Execution
 from daskprep.engine.sources.inputs import open_source
 from daskprep.estimators.base import Estimator
 from daskprep.io.guards import check_outputs
 from daskprep.io.parquet.dataset import check_columns
-from daskprep.io.paths import PARQUET_SUFFIXES, list_files, suffix
 from daskprep.io.reading import read_like
-from daskprep.io.staging import Target
 from daskprep.io.writing import write_together
 from daskprep.recipe_file import read_recipe
 from daskprep.resampling.time_slices import split_at
 from daskprep.support.wording import plain
-from daskprep.table import Kind, Label
+from daskprep.table import Label
 from daskprep.table.columns import as_labels
 
 # Enough of a table for PreProcess to check its methods and options against.
@@ -56,15 +54,15 @@ def report(
     thresholds = flags.FILTERS.given(params)
     dp.PreProcess("nzv", **thresholds).explain(_ANY_NUMBERS)
     if html is not None:
-        _check_output_file(html, overwrite, source)
+        check_output_file(html, overwrite, source)
 
     def check(data: dd.DataFrame) -> tuple[Label, ...]:
-        schema = open_source(data, _column(data, y)).schema
-        return schema.select([_column(data, name) for name in ids], user="--id")
+        schema = open_source(data, label_in(data, y)).schema
+        return schema.select([label_in(data, name) for name in ids], user="--id")
 
-    with _table(source, params, check, ids=ids) as data:
+    with opened(source, params, check, with_ids(ids)) as data:
         options = thresholds | flags.PARALLEL.given(params)
-        found = dp.report(data, _column(data, y), ids=check(data), model=model, **options)
+        found = dp.report(data, label_in(data, y), ids=check(data), model=model, **options)
     # Written first, so that a closed pipe cannot lose it.
     if html is not None:
         found.to_html(html, overwrite=overwrite)
@@ -96,19 +94,19 @@ def split(
     check_outputs([train, test], overwrite)
 
     def check(data: dd.DataFrame) -> None:
-        named = [_column(data, name) for name in (y, time, *group_by, *ids) if name is not None]
+        named = [label_in(data, name) for name in (y, time, *group_by, *ids) if name is not None]
         check_columns(named, data.columns.tolist())
 
-    with _table(source, params, check, ids=ids) as data:
+    with opened(source, params, check, with_ids(ids)) as data:
         check(data)
         if at is not None:
-            sides = split_at(data, _column(data, time), at, Execution())
+            sides = split_at(data, label_in(data, time), at, Execution())
         else:
             sides = dp.create_data_partition(
                 data,
-                _column(data, y),
+                label_in(data, y),
                 p=p or flags.TRAIN_SHARE,
-                group_by=[_column(data, name) for name in group_by] or None,
+                group_by=[label_in(data, name) for name in group_by] or None,
                 random_state=random_state or 0,
             )
         write_together(list(zip(sides, (train, test), strict=True)), overwrite)
@@ -135,22 +133,24 @@ def fit(
     all_ids = [*(() if in_recipe is None else as_labels(in_recipe)), *ids]
 
     def ready_for(data: dd.DataFrame) -> Estimator:
-        return estimator.set_params(ids=[_column(data, x) for x in all_ids]) if ids else estimator
+        return estimator.set_params(ids=[label_in(data, x) for x in all_ids]) if ids else estimator
 
     def plan(data: dd.DataFrame) -> object:
         ready = ready_for(data)
-        return (new_data.expecting(ready) if expect else ready).explain(data, _column(data, y))
+        return (new_data.expecting(ready) if expect else ready).explain(data, label_in(data, y))
 
     if explain:
-        click.echo(printable(plan(read_like(source, ids=all_ids, **flags.READING.given(params)))))
+        click.echo(
+            printable(plan(read_like(source, with_ids(all_ids), **flags.READING.given(params))))
+        )
         return
     if save is None:
         raise click.UsageError("Give --save MODEL, the file to write the model to.")
-    _check_output_file(save, overwrite, source, *filter(None, [recipe]))
+    check_output_file(save, overwrite, source, *filter(None, [recipe]))
     remembering = nullcontext() if remember is None else dp.remember(remember)
-    with remembering, _table(source, params, plan, ids=all_ids) as data:
+    with remembering, opened(source, params, plan, with_ids(all_ids)) as data:
         learn = new_data.fit_expecting if expect else type(estimator).fit
-        learn(ready_for(data), data, _column(data, y))
+        learn(ready_for(data), data, label_in(data, y))
         estimator.save(save, overwrite=overwrite)
     click.echo(f"{summary(estimator)}\nSaved {plain(save)}.")
 
@@ -161,8 +161,8 @@ def check(
     estimator = dp.load(model)
     checker = new_data.Checker.of(estimator, flags.LIMITS.given(params))
     if html is not None:
-        _check_output_file(html, overwrite, source, model)
-    with _table(source, params, id, **_as_in_fit(estimator), lenient=True) as data:
+        check_output_file(html, overwrite, source, model)
+    with opened(source, params, id, as_in_fit(estimator, lenient=True)) as data:
         found = checker.run(data, Execution(**flags.PARALLEL.given(params)))
     new_data.announce(found, as_json, html, overwrite)
 
@@ -177,7 +177,7 @@ def apply(
     checker = new_data.Checker.of(estimator, limits) if strict else None
     check_outputs([output], overwrite)
     refuse = id if strict else estimator.transform
-    with _table(source, params, refuse, **_as_in_fit(estimator), lenient=strict) as data:
+    with opened(source, params, refuse, as_in_fit(estimator, lenient=strict)) as data:
         click.echo(apply_model(estimator, data, output, overwrite, checker))
 
 
@@ -213,66 +213,3 @@ def _estimator(method: tuple[str, ...], recipe: str | None, params: dict[str, An
 
 def _common_options(params: dict[str, Any]) -> dict[str, Any]:
     return flags.DTYPE.given(params) | flags.PARALLEL.given(params)
-
-
-def _as_in_fit(estimator: Estimator) -> dict[str, Any]:
-    """What the model knows of its columns, as ``read_like`` takes it."""
-    replay, contract = estimator.replay_, estimator.replay_.contract
-    kinds = {**contract.kinds, **contract.level_kinds}
-    return {
-        "spelling": contract.spelling,
-        "kinds": {label: None if kind is Kind.OTHER else kind for label, kind in kinds.items()},
-        "ids": contract.ids,
-        "outcome": contract.outcome,
-        "unused": kinds.keys() - {*replay.needed, *replay.outputs},
-    }
-
-
-def _column(data: dd.DataFrame, name: Label) -> Label:
-    """A flag is always text, but a table written from an array has numbers for labels."""
-    return next((label for label in data.columns if str(label) == name), name)
-
-
-def _check_output_file(path: str, overwrite: bool, *inputs: str) -> None:
-    target = Target.at(path, overwrite)
-    if target.filesystem.isfile(target.path) and any(
-        Target.at(file.path, overwrite).path == target.path
-        for file in list_files(inputs, None).files
-    ):
-        raise ValueError(f"Cannot write over {target}: it is an input. Name another path.")
-    target.check_file()
-
-
-@contextmanager
-def _table(
-    source: str,
-    params: dict[str, Any],
-    check: Callable[[dd.DataFrame], object],
-    **known: Any,
-) -> Iterator[dd.DataFrame]:
-    """INPUT, with the chosen cluster running. ``check`` may refuse its schema before that.
-
-    ``known`` tells ``read_like`` what need not be guessed of a CSV.
-    """
-    running, options = _chosen_cluster(params), flags.READING.given(params)
-    data = None
-    # Parquet states its schema. Finding that of a CSV takes a read, which is the cluster's work.
-    if all(suffix(file.path) in PARQUET_SUFFIXES for file in list_files(source, None).files):
-        check(data := dp.read(source, **options))
-    with running:
-        yield read_like(source, **known, **options) if data is None else data
-
-
-def _chosen_cluster(params: dict[str, Any]) -> AbstractContextManager[Any]:
-    """Where the flags say to run, checked but not yet started. With none, on local threads."""
-    given = flags.CLUSTER.given(params)
-    if not given:
-        return nullcontext()
-    if len(given.keys() & {"config", "address", "n_workers"}) > 1:
-        raise click.UsageError("Give only one of --cluster, --scheduler and --workers.")
-    if given.keys() & {"memory_limit", "threads_per_worker"} and "n_workers" not in given:
-        raise click.UsageError("--memory-limit and --threads need --workers.")
-    kind = "scheduler" if "address" in given else "local"
-    config: Config = given.get("config", {"kind": kind, **given})
-    check_config(config)
-    return dp.cluster(config)

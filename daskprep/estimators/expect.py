@@ -97,7 +97,8 @@ def inspection_of(fit: Estimator, schema: Schema, limits: Limits, ignore: Any) -
     replay = fit._fitted()
     drops = (step for step in fit._fitted_steps() if isinstance(step, Drop))
     unwanted = {c for step in drops for t in step.learned(DropColumns) for c in t.reasons}
-    return Inspection(replay, schema, limits, as_labels(ignore), tuple(unwanted - {*replay.needed}))
+    ignored = () if ignore is None else as_labels(ignore)
+    return Inspection(replay, schema, limits, ignored, tuple(unwanted - {*replay.needed}))
 
 
 class Expect(Checks, Estimator):

@@ -22,13 +22,8 @@ from daskprep.table.text import NULLABLE_TEXT
 
 
 class _FormulaEstimator(Estimator):
-    formula: str
-
-    def _coding(self) -> Coding:
-        raise NotImplementedError
-
     def _unfitted(self, schema: Schema) -> UnfittedDesign:
-        return UnfittedDesign(self.formula, schema, self._coding())
+        raise NotImplementedError
 
     def needs(self, schema: Schema) -> list[Statistic[Any]]:
         unfitted = self._unfitted(schema)
@@ -127,7 +122,16 @@ class DummyVars(_FormulaEstimator):
             numbers = [label for label in chosen.labels if schema.kind(label) is Kind.NUMBER]
             as_factors = chosen.assign(dict.fromkeys(numbers, pd.array([], NULLABLE_TEXT)))
             schema = replace(schema, empty=as_factors, outcome=None, ids=(), casts={})
-        return super()._unfitted(schema)
+        coding = Coding(
+            self.unseen,
+            self.max_levels,
+            sep=self.sep,
+            levels_only=self.levels_only,
+            full_rank=self.full_rank,
+            drop2nd=self.drop2nd,
+            show_intercept=False,
+        )
+        return UnfittedDesign(self.formula, schema, coding)
 
     def outline(self, schema: Schema) -> Outline:
         if self.columns is None:
@@ -139,19 +143,33 @@ class DummyVars(_FormulaEstimator):
         assert isinstance(design, Design)
         return design if self.columns is None else InPlace(design)
 
-    def _coding(self) -> Coding:
-        return Coding(
-            self.unseen,
-            self.max_levels,
-            sep=self.sep,
-            levels_only=self.levels_only,
-            full_rank=self.full_rank,
-            drop2nd=self.drop2nd,
-            show_intercept=False,
-        )
+
+class _ModelFormula(Estimator):
+    """The options that R's ``model.matrix`` and ``lm`` share."""
+
+    def __init__(
+        self,
+        formula: str,
+        *,
+        contrasts: Mapping[Label, str] | None = None,
+        levels: Mapping[Label, Sequence[Any]] | None = None,
+        unseen: str = "error",
+        max_levels: int = 1000,
+        **options: Unpack[Options],
+    ) -> None:
+        super().__init__(**options)
+        self.formula = formula
+        self.contrasts = contrasts
+        self.levels = levels
+        self.unseen = unseen
+        self.max_levels = max_levels
+
+    def _unfitted(self, schema: Schema) -> UnfittedDesign:
+        coding = Coding(self.unseen, self.max_levels, self.contrasts or {}, self.levels or {})
+        return UnfittedDesign(self.formula, schema, coding)
 
 
-class ModelMatrix(_FormulaEstimator):
+class ModelMatrix(_ModelFormula, _FormulaEstimator):
     """The design matrix of a formula, as R's ``model.matrix``, but keeping rows with gaps.
 
     Levels and knots are learned in fit, in the same scans: one, or two for knots at the quantiles
@@ -181,26 +199,6 @@ class ModelMatrix(_FormulaEstimator):
     0          1.0        1.0    2.0              2.0
     1          1.0        0.0    3.0              0.0
     """
-
-    def __init__(
-        self,
-        formula: str,
-        *,
-        contrasts: Mapping[Label, str] | None = None,
-        levels: Mapping[Label, Sequence[Any]] | None = None,
-        unseen: str = "error",
-        max_levels: int = 1000,
-        **options: Unpack[Options],
-    ) -> None:
-        super().__init__(**options)
-        self.formula = formula
-        self.contrasts = contrasts
-        self.levels = levels
-        self.unseen = unseen
-        self.max_levels = max_levels
-
-    def _coding(self) -> Coding:
-        return Coding(self.unseen, self.max_levels, self.contrasts or {}, self.levels or {})
 
 
 def model_matrix(formula: str, data: Data, **options: Any) -> Data:

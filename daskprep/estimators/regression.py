@@ -3,30 +3,29 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NoReturn, Unpack
+from typing import Any, NoReturn
 
 import pandas as pd
 
 from daskprep.core.step import Step, Transform
 from daskprep.engine.sources.base import Data
-from daskprep.estimators.base import Estimator, Options
 from daskprep.estimators.least_squares import PREDICTION, DesignQR, LeastSquares
+from daskprep.estimators.matrix import _ModelFormula
 from daskprep.formula.computed import OfVariables
 from daskprep.formula.expression import Scope
-from daskprep.formula.syntax import Span
-from daskprep.formula.unfitted_design import Coding, UnfittedDesign
+from daskprep.formula.tree import Span
+from daskprep.formula.unfitted_design import UnfittedDesign
 from daskprep.formula.variables import Variable
 from daskprep.stats.base import Statistic
 from daskprep.support.wording import counted, plain
-from daskprep.table import Label, Schema
+from daskprep.table import Schema
 
 # Up to this many columns, a QR factor that may prove useless costs less than another scan.
 HOPEFUL_COLUMNS = 200
 
 
-class LinearModel(Estimator):
+class LinearModel(_ModelFormula):
     """What ``lm`` returns. It prints its coefficients, and can be saved.
 
     Attributes
@@ -41,27 +40,6 @@ class LinearModel(Estimator):
 
     is_step = False
 
-    def __init__(
-        self,
-        formula: str,
-        *,
-        contrasts: Mapping[Label, str] | None = None,
-        levels: Mapping[Label, Sequence[Any]] | None = None,
-        unseen: str = "error",
-        max_levels: int = 1000,
-        **options: Unpack[Options],
-    ) -> None:
-        super().__init__(**options)
-        self.formula = formula
-        self.contrasts = contrasts
-        self.levels = levels
-        self.unseen = unseen
-        self.max_levels = max_levels
-
-    def _unfitted(self, schema: Schema) -> UnfittedDesign:
-        coding = Coding(self.unseen, self.max_levels, self.contrasts or {}, self.levels or {})
-        return UnfittedDesign(self.formula, schema, coding)
-
     def expand(self, schema: Schema) -> list[Step]:
         return [_FindDesign(self._unfitted(schema))]
 
@@ -69,9 +47,15 @@ class LinearModel(Estimator):
         raise ValueError("lm plans each scan from the one before. n_scans_ says how many it took.")
 
     def predict(self, X: Data) -> Data:
-        """A Series, lazy for Dask, with NaN where a predictor has a gap. A vector for an array."""
+        """A Series, lazy for Dask, with NaN where a predictor has a gap.
+
+        A vector for an array, a number for a record, and a list for a list of records.
+        """
         result = self.transform(X)
-        return result[PREDICTION] if hasattr(result, "columns") else result[:, 0]
+        if isinstance(result, list):
+            return [record[PREDICTION] for record in result]
+        has_names = isinstance(result, dict) or hasattr(result, "columns")
+        return result[PREDICTION] if has_names else result[:, 0]
 
     @property
     def _solution(self) -> LeastSquares:
@@ -145,7 +129,7 @@ class _Solve(Step):
 
 
 def _declared_width(unfitted: UnfittedDesign) -> float:
-    widths = [len(m.levels or ()) or math.inf if m.is_factor else 1 for m in unfitted.variables]
+    widths = [len(v.levels or ()) or math.inf if v.is_factor else 1 for v in unfitted.variables]
     return sum(math.prod(widths[i] for i in term) for term in unfitted.terms)
 
 

@@ -181,11 +181,9 @@ class TextFeatures(Estimator):
         return [clone(self).set_params(column=[label]) for label in columns]
 
     def _plan(self, schema: Schema, terms: tuple[str, ...] = ()) -> CountedText:
-        columns = self._columns(schema)
+        [column] = self._columns(schema)
         chars = list(self.chars) if isinstance(self.chars, str) else self.chars
-        return CountedText(
-            columns[0], _literals("chars", chars), _literals("words", self.words), terms
-        )
+        return CountedText(column, _literals("chars", chars), _literals("words", self.words), terms)
 
     def needs(self, schema: Schema) -> list[CommonestTerms]:
         check_number("top_terms", self.top_terms, 0, MAX_TERMS, whole=True)

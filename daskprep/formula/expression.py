@@ -10,7 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from daskprep.formula.functions import INFIX_OPERATORS, PREFIX_OPERATORS, function_of, is_among
-from daskprep.formula.syntax import Call, Literal, Name, Node, Prefix, Run, parse_expression
+from daskprep.formula.syntax import parse_expression
+from daskprep.formula.tree import Call, Literal, Name, Node, Prefix, Run
 from daskprep.formula.values import Type, Value
 from daskprep.support.saveable import Saveable
 from daskprep.support.wording import suggestion

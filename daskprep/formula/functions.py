@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daskprep.formula.syntax import Call
+from daskprep.formula.tree import Call
 from daskprep.formula.values import Type, Value, common_type, from_arrow
 from daskprep.support.wording import suggestion
 
@@ -180,7 +180,7 @@ def function_of(call: Call) -> Function:
             f"{last}() is an aggregate: it depends on other rows, so each partition would give "
             f"its own answer. {advice}"
         )
-    if name in ("factor", "bs", "ns"):
+    if name in ("factor", "as.factor", "bs", "ns"):
         raise call.span.error(f"{name}() can only stand on its own, as a term of a formula.")
     if name == "c":
         raise call.span.error("c() lists constants, after %in% or as the knots of a spline.")

@@ -8,7 +8,7 @@ from functools import reduce
 from operator import and_
 from typing import TypeAlias
 
-from daskprep.formula.syntax import Call, Literal, Name, Node, Prefix, Run, Span, Token
+from daskprep.formula.tree import Call, Literal, Name, Node, Prefix, Run, Span, Token
 
 MAX_TERMS = 50_000
 MAX_TERM_VARIABLES = 32

@@ -133,7 +133,7 @@ class UnfittedDesign:
         splines = [pending for pending in self.variables if pending.knot_statistic]
         for pending, result in zip(splines, knots, strict=True):
             (found[pending.label],) = result.values()
-        variables = tuple(self._fit(m, found.get(m.label)) for m in self.variables)
+        variables = tuple(self._fit(each, found.get(each.label)) for each in self.variables)
         terms = ((),) * self._has_intercept_column + tuple(self._coded_terms(variables))
         _check_width(variables, terms)
         if self.coding.levels_only:

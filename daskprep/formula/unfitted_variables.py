@@ -10,7 +10,7 @@ from daskprep.formula.computed import OfVariables
 from daskprep.formula.expression import Scope, constants
 from daskprep.formula.knots import KnotRule
 from daskprep.formula.levels import labels_of
-from daskprep.formula.syntax import Call, Name, Node
+from daskprep.formula.tree import Call, Name, Node
 from daskprep.formula.variables import Variable
 from daskprep.stats.base import Statistic
 from daskprep.table import Kind, Label, Labels, Schema
@@ -107,9 +107,7 @@ class VariableFinder:
     def _column(self, label: Label, node: Node) -> UnfittedVariable:
         variable, kind = Variable(label, None), self._schema.kind(label)
         if kind is Kind.BOOLEAN:
-            return UnfittedVariable(
-                variable, is_factor=True, is_boolean=True, levels=BOOLEAN_LEVELS
-            )
+            return _boolean(variable)
         if kind is Kind.FACTOR:
             pending = self._factor(variable, label)
             is_declared = self._schema.categories(label) is not None
@@ -147,9 +145,7 @@ class VariableFinder:
         expression = self._scope.bind(call)
         variable = Variable(str(call), expression)
         if expression.type == "logical":
-            return UnfittedVariable(
-                variable, is_factor=True, is_boolean=True, levels=BOOLEAN_LEVELS
-            )
+            return _boolean(variable)
         if expression.type == "other":
             raise call.span.error("This is neither a number nor text. For a date, use DateParts.")
         return UnfittedVariable(variable, is_factor=expression.type != "number")
@@ -165,6 +161,10 @@ class VariableFinder:
         except ValueError as error:
             raise call.span.error(str(error)) from None
         return UnfittedVariable(Variable(str(call), expression), knots=rule)
+
+
+def _boolean(variable: Variable) -> UnfittedVariable:
+    return UnfittedVariable(variable, is_factor=True, is_boolean=True, levels=BOOLEAN_LEVELS)
 
 
 def _spline_option(name: str, node: Node) -> Any:

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daskprep.formula.syntax import Span
+from daskprep.formula.tree import Span
 from daskprep.table import Column
 from daskprep.table.columns import as_numbers, is_missing
 from daskprep.table.text import NULLABLE_TEXT, as_text

@@ -17,9 +17,8 @@ import numpy as np
 import pandas as pd
 
 from daskprep.io.atomic import write_bytes
-from daskprep.io.files import open_binary
+from daskprep.io.files import Path, StorageOptions, locate, open_binary
 from daskprep.io.migrations import migrated
-from daskprep.io.paths import Path, StorageOptions, locate
 from daskprep.io.stores import details_of, raise_if_unreached, shown
 from daskprep.support.saveable import Saveable
 from daskprep.support.wording import plain

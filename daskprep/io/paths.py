@@ -14,39 +14,14 @@ from typing import Any
 
 from fsspec.utils import glob_translate
 
-from daskprep.io.files import (
-    CSV_SUFFIXES,
-    PARQUET_SUFFIXES,
-    File,
-    Listing,
-    Path,
-    StorageOptions,
-    compression,
-    describe,
-    keys_of,
-    locate,
-    suffix,
-)
+from daskprep.io.files import File, Listing, Path, StorageOptions, describe, keys_of, locate
 from daskprep.io.formats import by_name, tables_among
 from daskprep.io.lakes import lake_above, lake_among
 from daskprep.io.outputs import INCOMPLETE, is_counted, unfinished
 from daskprep.io.stores import Details, details_of, is_local, is_object_store, reaching, shown
 from daskprep.support.wording import listed, warn
 
-__all__ = [
-    "CSV_SUFFIXES",
-    "INCOMPLETE",
-    "PARQUET_SUFFIXES",
-    "File",
-    "Listing",
-    "Path",
-    "StorageOptions",
-    "compression",
-    "describe",
-    "list_files",
-    "locate",
-    "suffix",
-]
+__all__ = ["Path", "StorageOptions", "list_files", "locate"]
 
 
 def list_files(paths: Path | Iterable[Path], storage_options: StorageOptions) -> Listing:

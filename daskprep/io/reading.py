@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import dask.dataframe as dd
 from pandas.api.types import pandas_dtype
 
-from daskprep.io.csv.convert import convert
+from daskprep.io.csv.copies import parquet_copy
 from daskprep.io.csv.options import SERIAL, CsvOptions
-from daskprep.io.csv.spelling import Expected, Spelling
+from daskprep.io.csv.spelling import Expected
 from daskprep.io.fields import requested_field
+from daskprep.io.files import Path, StorageOptions
 from daskprep.io.formats import is_parquet
 from daskprep.io.parquet.dataset import read_parquet
-from daskprep.io.paths import (
-    Path,
-    StorageOptions,
-    list_files,
-)
+from daskprep.io.paths import list_files
 from daskprep.table import Kind, Label
 from daskprep.table.columns import as_labels
 
@@ -88,6 +85,7 @@ def read(
     """
     return read_like(
         path,
+        Expected(),
         columns=columns,
         dtype=dtype,
         temp_dir=temp_dir,
@@ -107,12 +105,7 @@ def read(
 
 def read_like(
     path: Path | Iterable[Path],
-    spelling: Mapping[str, Any] | None = None,
-    kinds: Mapping[Label, Kind | None] | None = None,
-    ids: Collection[Label] = (),
-    outcome: Label | None = None,
-    lenient: bool = False,
-    unused: Collection[Label] = (),
+    expected: Expected,
     *,
     columns: Iterable[Label] | None = None,
     dtype: Mapping[Label, Any] | None = None,
@@ -121,13 +114,7 @@ def read_like(
     storage_options: StorageOptions = None,
     **csv: Any,
 ) -> dd.DataFrame:
-    """``read``, with a CSV file read as a model's was. The keywords are ``read``'s, and they win.
-
-    ``spelling`` is what the model's reader recorded. ``kinds`` has all the model's columns, with
-    ``FACTOR`` for text and None where the cells are to decide. A cell of another kind is refused,
-    except in the ``outcome``, in ``unused`` columns or if ``lenient``. The ``ids``, and columns
-    that are not in ``kinds``, stay as written.
-    """
+    """``read``, with what is known of a CSV file. The keywords are ``read``'s, and they win."""
     gaps = None if na_values is None else tuple(map(str, as_labels(na_values)))
     options = CsvOptions(**csv, na_values=gaps)
     labels = None if columns is None else as_labels(columns)
@@ -137,21 +124,13 @@ def read_like(
         if given := [name for name, value in vars(options).items() if value is not None]:
             raise ValueError(f"{listing.files[0]} is Parquet, and {given[0]} is only for CSV.")
         return read_parquet(listing, labels, dtype, listing.folders)
-    expected = Expected(
-        Spelling() if spelling is None else Spelling.from_data(spelling),
-        {str(label): kind for label, kind in (kinds or {}).items()},
-        tuple(map(str, ids)),
-        None if outcome is None else str(outcome),
-        lenient,
-        frozenset(map(str, unused)),
-    )
     has_dates = any(pandas_dtype(kind).kind == "M" for kind in dtype.values())
     if options.date_format == SERIAL and not (has_dates or Kind.DATE in expected.kinds.values()):
         raise ValueError(
             f"With date_format={SERIAL!r}, dates look like any other numbers. "
             "Name their columns, as in dtype={'day': 'datetime64[us]'}."
         )
-    converted = convert(listing, labels, dtype, options, temp_dir, expected)
+    converted = parquet_copy(listing, labels, dtype, options, temp_dir, expected)
     # Neither a folder's name nor a column of gaps shows its kind.
     unsettled = [
         name for name, seen in converted.spelling.columns.items() if seen.type == "unknown"

@@ -37,6 +37,8 @@ from daskprep.io.stores import (
     shown,
 )
 
+NEW, OLD = "new", "old"
+
 
 @dataclass(frozen=True)
 class Target:
@@ -115,9 +117,6 @@ class Stage:
                 shutil.rmtree(self.path + "-removed")
             else:
                 _remove_remotely(self.filesystem, self.path)
-
-
-NEW, OLD = "new", "old"
 
 
 def local_scratch() -> TemporaryDirectory[str]:

@@ -22,9 +22,9 @@ from daskprep.engine.sources.inputs import frame_of_array
 from daskprep.io.atomic import provisionally_published, publish
 from daskprep.io.csv.writer import CsvWriter
 from daskprep.io.encoding import names_of
+from daskprep.io.files import CSV_SUFFIXES, Path, StorageOptions, suffix
 from daskprep.io.guards import check_folder, check_not_input, check_output
 from daskprep.io.parquet.writer import PartWriter
-from daskprep.io.paths import CSV_SUFFIXES, Path, StorageOptions, suffix
 from daskprep.io.staging import NEW, Stage, Target, new_stage, staged
 from daskprep.io.stores import is_local, reaching
 from daskprep.io.uploads import uploading
@@ -70,9 +70,7 @@ def write(
     >>> dp.read("memory://cars").age.sum().compute().item()
     8
     """
-    with _checked(data, path, overwrite, allow_parallel, storage_options) as built:
-        if built:
-            publish(*built)
+    _publish(_checked(data, path, overwrite, allow_parallel, storage_options))
 
 
 def write_together(tables: Sequence[tuple[Data, Path]], overwrite: bool) -> None:
@@ -85,7 +83,11 @@ def write_together(tables: Sequence[tuple[Data, Path]], overwrite: bool) -> None
 
 def write_through(data: Data, n_parts: int, each: Each, path: Path, overwrite: bool) -> None:
     """``write``, with ``each`` to hand the writer the partitions. If it raises, nothing appears."""
-    with _checked(data, path, overwrite, True, None, (n_parts, each)) as built:
+    _publish(_checked(data, path, overwrite, True, None, (n_parts, each)))
+
+
+def _publish(build: AbstractContextManager[Built]) -> None:
+    with build as built:
         if built:
             publish(*built)
 

@@ -60,7 +60,9 @@ def outcome(
     source = open_source(data, y)
     if (label := source.schema.outcome) is None:
         raise ValueError("plot.outcome needs an outcome. Give y, as a column's name or as values.")
-    labels = (*source.schema.select([column], user="plot.outcome"), label)
+    if len(chosen := source.schema.select([column], user="plot.outcome")) != 1:
+        raise ValueError(f"plot.outcome draws one column, but {column!r} chooses {len(chosen)}.")
+    column, labels = chosen[0], (*chosen, label)
     [drawn] = Scanner(source, Execution()).gather(RowSample(labels, sample_rows, seed=0))
     rows = as_series(drawn.rows, source.schema)
     for each in labels:

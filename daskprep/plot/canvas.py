@@ -16,6 +16,7 @@ from daskprep.stats.rows.sample import RowSample
 from daskprep.support.options import check_number
 from daskprep.support.wording import counted, plain
 from daskprep.table import Kind, Labels, to_frame
+from daskprep.table.columns import as_labels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -68,11 +69,12 @@ class Rows(NamedTuple):
     """Says whether they are all the rows or a sample."""
 
 
-def sample(data: Data, columns: Labels, size: int, user: str) -> Rows:
+def sample(data: Data, columns: Labels, size: int, user: str, optional: Labels = ()) -> Rows:
     """Up to ``size`` rows of these columns: the same rows however the table is partitioned."""
     check_number("sample_rows", size, 1, whole=True)
     source = open_source(data)
     source.schema.check_known(columns, user)
+    columns = as_labels([*columns, *source.schema.surviving(optional)])
     [drawn] = Scanner(source, Execution()).gather(RowSample(columns, size, seed=0))
     if not drawn.n_eligible:
         raise ValueError(f"{user}: the data has no rows, so there is nothing to draw.")

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
+from daskprep.core.chain import Chain
 from daskprep.core.step import Transform
 from daskprep.engine.sources.base import Data
 from daskprep.estimators.base import Estimator
@@ -15,7 +15,7 @@ from daskprep.estimators.classdist import ClassDistances, class_name
 from daskprep.estimators.preprocess.power_maps import AsinhMap, BoxCoxMap, PowerMap
 from daskprep.plot import canvas
 from daskprep.support.options import check_choice
-from daskprep.table import Block, Floats, Label, from_frame
+from daskprep.table import Floats, Label, Labels, from_frame
 from daskprep.table.columns import as_labels
 
 if TYPE_CHECKING:
@@ -26,12 +26,14 @@ MOST_CLASSES = 10
 N_BINS = 40
 
 
-def _input_of(wanted: Transform, fit: Estimator, frame: pd.DataFrame) -> Block:
-    """The rows as one of a fit's transforms receives them."""
-    block, transforms = from_frame(frame), canvas.transforms(fit)
-    for transform in transforms[: transforms.index(wanted)]:
-        block = transform.apply(block)
-    return block
+def _chain_to(wanted: Transform, labels: Labels, fit: Estimator) -> Chain:
+    """From the table to these columns, as one of a fit's transforms receives them."""
+    transforms = canvas.transforms(fit)
+    return Chain.trace(transforms, {transforms.index(wanted): labels})
+
+
+def _inputs(chains: Collection[Chain], fit: Estimator) -> Labels:
+    return tuple(c for c in fit.replay_.inputs if any(c in chain.inputs for chain in chains))
 
 
 @np.errstate(all="ignore")
@@ -65,10 +67,11 @@ def power_transform(
     labels = tuple(maps)[:MOST_COLUMNS] if columns is None else as_labels(columns)
     for label in labels or [columns]:
         check_choice("columns", label, maps)
-    rows = canvas.sample(data, fit.replay_.inputs, sample_rows, user)
+    chains = {label: _chain_to(maps[label], (label,), fit) for label in labels}
+    rows = canvas.sample(data, _inputs(chains.values(), fit), sample_rows, user)
     panels = canvas.grid(2, len(labels), max(2.6 * len(labels), 5), 4.4)
     for label, top, bottom in zip(labels, *panels, strict=True):
-        before = _input_of(maps[label], fit, rows.frame).numbers(label)
+        before = chains[label].last(from_frame(rows.frame)).numbers(label)
         _histogram(top, before, canvas.GREY, canvas.text(label))
         _histogram(bottom, maps[label].map(label, before), canvas.BLUE, _named(maps[label], label))
     panels[0, 0].set_ylabel("before")
@@ -127,11 +130,11 @@ def class_distances(
         raise ValueError(f"{user}: classes must name two of them, not {classes!r}.")
     for name in pair:
         check_choice("classes", name, known)
-    has_outcome = outcome is not None and outcome in getattr(data, "columns", ())
-    columns = tuple(c for c in fit.replay_.inputs if has_outcome or c != outcome)
-    frame, caption = canvas.sample(data, columns, sample_rows, user)
+    chain = _chain_to(distances, distances.reads, fit)
+    frame, caption = canvas.sample(data, _inputs([chain], fit), sample_rows, user, (outcome,))
+    has_outcome = outcome in frame
     with np.errstate(all="ignore"):
-        block = distances.apply(_input_of(distances, fit, frame))
+        block = distances.apply(chain.last(from_frame(frame)))
     x, y = (block.numbers(f"dist.{name}") for name in pair)
 
     ax = canvas.axes(ax, 6.4, 4.8)

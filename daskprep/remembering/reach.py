@@ -25,7 +25,7 @@ from dask.delayed import Delayed
 from dask.task_spec import Alias, DataNode, Task, TaskRef
 from dask.utils import methodcaller
 
-from daskprep.table import from_frame
+from daskprep.remembering.versions import frame_version
 from daskprep.table.fingerprint import fingerprint, is_ours
 
 _HARMLESS = {
@@ -67,8 +67,7 @@ class Reach:
         elif id(value) not in self._seen:
             self._seen[id(value)] = value
             if isinstance(value, pd.DataFrame | pd.Series):
-                frame = pd.DataFrame(value)
-                self.tables.append(fingerprint([from_frame(frame), frame.index]))
+                self.tables.append(frame_version(value))
             elif isinstance(value, np.ndarray | pd.Index):
                 self.tables.append(fingerprint(value))
             else:

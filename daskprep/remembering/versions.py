@@ -67,7 +67,7 @@ def outcome_version(source: Source) -> str | None:
         return ""  # they have been joined to the table
     if isinstance(y := source.y, dd.Series):
         return _joint(_of_expression(y.expr, {}), y.name)
-    return _of_frame(outcome_series(y).to_frame()) if isinstance(y, pd.Series) else None
+    return frame_version(outcome_series(y)) if isinstance(y, pd.Series) else None
 
 
 def _joint(versions: Versions, *more: Any) -> str | None:
@@ -90,7 +90,7 @@ def _of_step(expression: Any, known: dict[int, Versions]) -> Versions:
     if not (earlier := expression.dependencies()):
         graph = expression.__dask_graph__()
         nodes = [graph[key] for key in expression.__dask_keys__()]
-        return _each(of_task, [graph.get(n.target) if isinstance(n, Alias) else n for n in nodes])
+        return _each(_of_task, [graph.get(n.target) if isinstance(n, Alias) else n for n in nodes])
     if _PURE.isdisjoint(kinds):
         return [None]
     inputs = [_of_expression(step, known) for step in earlier]
@@ -104,16 +104,16 @@ def _of_step(expression: Any, known: dict[int, Versions]) -> Versions:
     return [_joint([step, *versions]) for versions in zip(*inputs, strict=True)]
 
 
-def of_task(node: Any) -> str | None:
+def _of_task(node: Any) -> str | None:
     """Of the partition that this gives, whichever of its columns are asked for."""
     value = node.value if isinstance(node, DataNode) else node
     if isinstance(value, pd.DataFrame | pd.Series):
-        return _of_frame(pd.DataFrame(value))
+        return frame_version(value)
     if not isinstance(node, Task) or node.dependencies or len(node.args) != 1:
         return None
     read, part = node.func, node.args[0]
     if isinstance(read, Side):
-        return _joint([of_task(part.task)], part.choice)
+        return _joint([_of_task(part.task)], part.choice)
     if isinstance(read, ParquetReader):
         for piece in part.pieces:
             check_unchanged(read.filesystem, piece.file)
@@ -122,7 +122,8 @@ def of_task(node: Any) -> str | None:
     return _of_dask_parquet(read, part) if type(read).__name__ == "ParquetFunctionWrapper" else None
 
 
-def _of_frame(frame: pd.DataFrame) -> str | None:
+def frame_version(table: pd.DataFrame | pd.Series) -> str | None:
+    frame = pd.DataFrame(table)
     return fingerprint([from_frame(frame), frame.index])
 
 

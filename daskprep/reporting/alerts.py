@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
+from daskprep.checking.limits import Share
 from daskprep.reporting import phrases
 from daskprep.reporting.findings import Alert, ColumnSummary
 from daskprep.reporting.sample import Outcome, Rows, as_floats, has_levels
@@ -36,9 +37,7 @@ def rare_class(outcome: Label, counts: Sequence[tuple[Any, int]]) -> Iterator[Al
         name, n = rare[-1]
         others = f", and {len(rare) - 1:,} more are rare" if len(rare) > 2 else ""
         others = f", and {phrases.value(rare[0][0])} is rare too" if len(rare) == 2 else others
-        evidence = (
-            f"class {phrases.value(name)} has {counted(n, 'row')} ({phrases.share(n, total)})"
-        )
+        evidence = f"class {phrases.value(name)} has {counted(n, 'row')} ({Share(n, total)})"
         advice = "Stratify splits by it, and do not judge a model by accuracy."
         yield Alert(RARE_CLASS, outcome, f"{evidence}{others}. {advice}")
 

@@ -74,18 +74,19 @@ class Report(Findings):
 
     def to_html(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write one self-contained page. It quotes the first rows and the commonest values."""
-        from daskprep.reporting.page import document
-
-        write_bytes(path, document(self, self._recipes()).encode(), overwrite=overwrite)
+        write_bytes(path, self._render("document.html").encode(), overwrite=overwrite)
 
     def _recipes(self) -> dict[str, str]:
         texts = {"Python": self.recipe_code, "YAML": self.recipe_yaml}
         return {language: text for language, text in texts.items() if text}
 
     def _repr_html_(self) -> str:
-        from daskprep.reporting.page import fragment
+        return self._render("report.html")
 
-        return fragment(self, self._recipes())
+    def _render(self, template: str) -> str:
+        from daskprep.reporting.page import render
+
+        return render(template, self, self._recipes())
 
     def __rich_console__(self, console: Any, options: Any) -> Any:
         from daskprep.reporting.terminal import sections

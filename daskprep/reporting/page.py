@@ -25,16 +25,7 @@ MOST_LISTED = 500
 POSITIVE, NEGATIVE = (222, 84, 48), (42, 124, 222)
 
 
-def document(found: Findings, recipes: dict[str, str]) -> str:
-    return _render("document.html", found, recipes)
-
-
-def fragment(found: Findings, recipes: dict[str, str]) -> str:
-    """For a notebook: every style is scoped to the report, and text takes the host's colour."""
-    return _render("report.html", found, recipes)
-
-
-def _render(template: str, found: Findings, recipes: dict[str, str]) -> str:
+def render(template: str, found: Findings, recipes: dict[str, str]) -> str:
     labelled = picture = None
     if found.correlation is not None:
         # A constant column correlates with nothing, and would only draw an empty stripe.
@@ -59,10 +50,8 @@ def environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(
-        phrases=phrases, counted=counted, bars=_bars, tint=_tint, most_listed=MOST_LISTED
-    )
-    environment.globals.update(trend_marks=_trend_marks)
+    environment.globals.update(phrases=phrases, counted=counted, most_listed=MOST_LISTED)
+    environment.globals.update(bars=_bars, tint=_tint, trend_marks=_trend_marks)
     environment.filters.update(plain=plain)
     return environment
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from daskprep.checking.limits import Share
 from daskprep.reporting.findings import ColumnSummary, Findings
 from daskprep.reporting.trend import Group, Trend
 from daskprep.stats.moments.dependence import equation
@@ -49,16 +50,8 @@ def value(item: Any) -> str:
     return plain(text if len(text) <= LONGEST_VALUE else f"{text[: LONGEST_VALUE - 3]}...")
 
 
-def share(count: int, total: int) -> str:
-    """Never rounded to none or to all."""
-    percent = 100 * count / total
-    if 0 < percent < 0.1 or 99.9 < percent < 100:
-        return "<0.1%" if percent < 1 else ">99.9%"
-    return f"{percent:.1f}".removesuffix(".0") + "%"
-
-
 def percent(fraction: float) -> str:
-    return share(round(fraction * 1e9), 10**9)
+    return str(Share(round(fraction * 1e9), 10**9))
 
 
 def correlation(coefficient: float) -> str:
@@ -81,7 +74,7 @@ def types(found: Findings) -> str:
 
 
 def gaps(column: ColumnSummary, n_rows: int) -> str:
-    return f"{column.n_missing:,} ({share(column.n_missing, n_rows)})" if column.n_missing else "0"
+    return f"{column.n_missing:,} ({Share(column.n_missing, n_rows)})" if column.n_missing else "0"
 
 
 def distinct(column: ColumnSummary) -> str:
@@ -125,7 +118,7 @@ def near_zero(column: ColumnSummary, n_rows: int) -> str:
         return f"always {value(commonest)}"
     rough = mark(column, "levels")
     evidence = [
-        f"{value(commonest)} in {rough}{share(count, n_rows)} of rows" if count else "",
+        f"{value(commonest)} in {rough}{Share(count, n_rows)} of rows" if count else "",
         f"frequency ratio {rough}{column.freq_ratio:,.1f}",
         f"{mark(column, 'percent_unique')}{number(column.percent_unique, 2)}% unique",
         "an estimated verdict" if "near_zero" in column.estimated else "",

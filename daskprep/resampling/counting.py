@@ -38,7 +38,7 @@ def seeds_of(random_state: int, times: int = 1) -> Seeds:
     return np.random.SeedSequence(random_state).spawn(times)
 
 
-class Counter:
+class RowCounter:
     """Counts a table's rows, for the function called ``user``."""
 
     def __init__(self, user: str, data: Data, y: Any, execution: Execution) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from daskprep.core.execution import Execution
 from daskprep.engine.folds.pairs import Folds
 from daskprep.engine.sources.base import Data
-from daskprep.resampling.counting import MAX_SPLITS, Counter, seeds_of
+from daskprep.resampling.counting import MAX_SPLITS, RowCounter, seeds_of
 from daskprep.stats.rows.assignment import Assignment, Split
 from daskprep.support.limits import MAX_CLASSES
 from daskprep.support.options import check_number
@@ -68,7 +68,7 @@ def create_folds(
     check_number("times", times, 1, MAX_SPLITS // k, whole=True)
     check_number("groups", groups, 1, MAX_CLASSES, whole=True)
     seeds = seeds_of(random_state, times)
-    counter = Counter("create_folds", data, y, Execution(allow_parallel, foreach))
+    counter = RowCounter("create_folds", data, y, Execution(allow_parallel, foreach))
     assignments: Sequence[Assignment]
     if group_by is None:
         tally = counter.strata(groups)

@@ -9,7 +9,7 @@ import numpy as np
 
 from daskprep.core.execution import Execution
 from daskprep.engine.sources.base import Data
-from daskprep.resampling.counting import Counter, seeds_of
+from daskprep.resampling.counting import RowCounter, seeds_of
 from daskprep.stats.rows.assignment import Assignment, Split
 from daskprep.stats.rows.draw import CountedStrata
 from daskprep.support.limits import MAX_CLASSES
@@ -68,7 +68,7 @@ def create_data_partition(
     seeds = seeds_of(random_state, times)
     if y is None and group_by is None:
         raise ValueError("create_data_partition needs y, the outcome to stratify by.")
-    counter = Counter("create_data_partition", data, y, Execution(allow_parallel, foreach))
+    counter = RowCounter("create_data_partition", data, y, Execution(allow_parallel, foreach))
     assignments: Sequence[Assignment]
     if group_by is None:
         tally = counter.strata(groups)

@@ -11,7 +11,7 @@ import numpy as np
 from daskprep.core.execution import Execution
 from daskprep.engine.folds.pairs import Folds
 from daskprep.engine.sources.base import Data
-from daskprep.resampling.counting import Counter, seeds_of
+from daskprep.resampling.counting import RowCounter, seeds_of
 from daskprep.stats.rows.assignment import Split
 from daskprep.stats.rows.bootstrap import MOST_REPEATS, Bootstrap
 from daskprep.support.options import check_number
@@ -43,7 +43,7 @@ def create_resample(
     (100, 100)
     """
     seeds = seeds_of(random_state, times)
-    counter = Counter("create_resample", data, None, Execution(allow_parallel, foreach))
+    counter = RowCounter("create_resample", data, None, Execution(allow_parallel, foreach))
     [checksums] = counter.gather(checked := counter.witness())
     if (n_rows := sum(checksum.n_rows for checksum in checksums)) < 2:
         raise ValueError("create_resample: the data has only 1 row, so none can be left out.")
@@ -111,7 +111,7 @@ def _balanced(
     seeds = seeds_of(random_state)
     if y is None:
         raise ValueError(f"{user} needs y, the outcome whose classes are to be balanced.")
-    counter = Counter(user, data, y, execution)
+    counter = RowCounter(user, data, y, execution)
     tally = counter.classes()
     names, sizes = tally.whole
     [outcome], classes = counter.outcome, sizes[1:]

@@ -10,7 +10,7 @@ import numpy as np
 from daskprep.core.execution import Execution
 from daskprep.engine.folds.pairs import Folds
 from daskprep.engine.sources.base import Data
-from daskprep.resampling.counting import MAX_SPLITS, Counter
+from daskprep.resampling.counting import MAX_SPLITS, RowCounter
 from daskprep.resampling.timeline import Timeline
 from daskprep.stats.rows.assignment import Split
 from daskprep.stats.rows.checksum import Checksum
@@ -135,7 +135,7 @@ def split_at(data: Data, time: Any, at: str, execution: Execution) -> tuple[Data
 
 class _Times:
     def __init__(self, user: str, data: Data, time: Any, execution: Execution) -> None:
-        self._counter = Counter(user, data, None, execution)
+        self._counter = RowCounter(user, data, None, execution)
         self._columns = self._counter.columns("time", time)
         if len(self._columns) > 1:
             raise ValueError(f"{user}: time takes one column, not {time!r}.")

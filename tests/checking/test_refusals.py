@@ -54,6 +54,7 @@ def test_a_refusal_is_not_listed_twice_nor_of_an_ignored_column():
     new = trips(500).assign(start=lambda frame: frame.start.str.upper())
     assert blamed(fit.check(new)) == [("start", "case")]
     assert fit.check(new, ignore="start").ok
+    assert not fit.check(new, ignore=None).ok
 
 
 def test_zones_outcomes_and_unwatched_columns_may_be_refused_too():

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import daskprep as dp
-from daskprep.io.reading import read_like
+from daskprep.io.csv.spelling import Spelling
 from tests.cli.test_cli import run, succeed
 
 FEBRUARY_1 = pd.Timestamp("2024-02-01")
@@ -191,9 +191,23 @@ def test_any_row_of_the_training_file_is_read_alone_as_it_was_among_the_others()
     ids=str,
 )
 def test_a_damaged_record_of_the_spelling_is_refused(spelling):
-    put("new.csv", "x\n1\n")
     with pytest.raises(ValueError, match="record of its CSV file is damaged"):
-        read_like("new.csv", spelling)
+        Spelling.from_data(spelling)
+
+
+@pytest.mark.parametrize("steps", [[dp.Expect()], [dp.DummyVars()], [dp.Expect(), dp.PoolRare()]])
+def test_a_level_that_the_model_knows_is_neither_trimmed_nor_a_gap(steps):
+    jobs = pd.DataFrame({"job": [" Private", "State ", "State", "NA"] * 50, "age": [1, 2] * 100})
+    (model := dp.Recipe(steps).fit(jobs)).save("m.prep")
+    strict = ["--strict"] if isinstance(steps[0], dp.Expect) else []
+    assert applied(jobs.to_csv(index=False), *strict) == model.transform(jobs).to_dict("list")
+
+
+def test_other_cells_are_still_trimmed_and_given_gaps_win():
+    dp.Expect().fit(pd.DataFrame({"job": [" a", "NA"] * 9, "age": 1})).save("m.prep")
+    jobs = applied("job,age\n a,1\n b,1\nNA,1\n", "--na-values", "NA")["job"]
+    assert jobs[:2] == [" a", "b"]
+    assert pd.isna(jobs[2])
 
 
 def test_an_id_is_the_same_in_csv_output():

@@ -77,8 +77,10 @@ def test_strict_leaves_the_old_output_if_there_are_problems(trips, words, source
 def test_apply_says_what_it_filled_and_pooled(trips):
     assert succeed("apply model old.csv out") == (
         f"Read 900 rows and wrote 900 rows. Filled {trips.isna().sum().sum()} gaps, and pooled "
-        f"the level of {(trips.port == 'Cork').sum()} cells.\nWrote 6 columns to out.\n"
+        f"{(trips.port == 'Cork').sum()} rare or new values.\nWrote 6 columns to out.\n"
     )
+    dp.Drop("port").fit(trips).save("plain")
+    assert "rows. Filled 0 gaps.\n" in succeed("apply plain old.csv other")
 
 
 def test_strict_checks_counts_and_writes_in_one_read_on_a_cluster(client, trips):

@@ -96,3 +96,9 @@ def test_a_recipe_refuses_a_linear_model_as_a_step():
     cars = pd.DataFrame({"age": [1, 2, 3], "price": [9, 7, 4]})
     with pytest.raises(ValueError, match="lm cannot be a step"):
         dp.Recipe([dp.PreProcess(), dp.lm("price ~ age", cars)]).fit(cars)
+
+
+def test_records_are_predicted_as_numbers():
+    fit = dp.lm("y ~ x", pd.DataFrame({"x": [1, 2, 3], "y": [3, 5, 7]}))
+    assert fit.predict({"x": 10}) == pytest.approx(21)
+    assert fit.predict([{"x": 10}, {"x": None}]) == [pytest.approx(21), None]

@@ -4,6 +4,7 @@ import sys
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from matplotlib import pyplot
 from scipy import stats
@@ -165,3 +166,23 @@ def test_the_outcome_is_drawn_against_a_predictor_of_any_kind(iris):
 
     with pytest.raises(ValueError, match="'none' has no numbers"):
         plot.outcome(iris.assign(none=np.nan), "a", "none")
+
+
+def test_a_plot_needs_only_the_columns_that_it_draws_from(iris):
+    steps = [dp.Drop("d"), dp.PreProcess("BoxCox"), dp.ClassDist()]
+    fit = dp.Recipe(steps, ids="key").fit(iris.assign(key=1), "species")
+    before, _ = plot.power_transform(fit, iris[["b"]], "b")
+    assert heights(before[0]) == np.histogram(iris.b, 40)[0].tolist()
+    expected = fit.transform(iris)[["dist.setosa", "dist.virginica"]]
+    np.testing.assert_allclose(points(plot.class_distances(fit, iris[list("abc")])), expected)
+
+
+def test_classes_are_coloured_in_an_arrow_table_too(iris):
+    ax = plot.class_distances(dp.ClassDist().fit(iris, "species"), pa.table(iris))
+    assert len(ax.get_legend().get_texts()) == 3
+
+
+def test_a_selector_must_choose_one_column_to_draw(iris):
+    assert plot.outcome(iris, "a", dp.select.matches("^b$")).get_xlabel() == "b"
+    with pytest.raises(ValueError, match="draws one column"):
+        plot.outcome(iris, "a", dp.select.numeric())

@@ -8,7 +8,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import daskprep as dp
-from daskprep.io.csv import convert
+from daskprep.io.csv import convert, copies
 from daskprep.io.parquet.reader import ParquetReader
 from tests.helpers import assert_close
 from tests.resampling.tables import orders
@@ -27,7 +27,7 @@ def parsed(monkeypatch):
 
 
 def as_a_new_process_reads(path, **options):
-    convert._done.clear()
+    copies._done.clear()
     return dp.read(path, **options)
 
 

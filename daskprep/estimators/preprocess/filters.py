@@ -76,11 +76,11 @@ def _drop(schema: Schema, reasons: dict[Label, str]) -> DropColumns:
 
 @dataclass(frozen=True)
 class Filter(Method):
-    def reasons(self, columns: Labels, result: Any) -> Reasons:
+    def reasons(self, result: Any) -> Reasons:
         raise NotImplementedError
 
     def learn(self, schema: Schema, *results: Any) -> Lesson:
-        found = self.reasons(self.columns, *results)
+        found = self.reasons(*results)
         return _drop(schema, {label: f"{self.title}: {evidence}" for label, evidence in found})
 
 
@@ -93,7 +93,7 @@ class ZeroVariance(Filter):
     def needs(self, schema: Schema) -> list[Statistic[Any]]:
         return [Distinct(self.columns, enough=2)]
 
-    def reasons(self, columns: Labels, result: dict[Label, FewValues]) -> Reasons:
+    def reasons(self, result: dict[Label, FewValues]) -> Reasons:
         for label, (values, has_gaps) in result.items():
             if len(values) + (has_gaps and not self.na_remove) <= 1:
                 yield label, f"always {min(values):.15g}" if values else "no values"
@@ -109,7 +109,7 @@ class NearZeroVariance(Filter):
     def needs(self, schema: Schema) -> list[Statistic[Any]]:
         return [Frequencies(self.columns, (self.freq_cut, self.unique_cut))]
 
-    def reasons(self, columns: Labels, result: dict[Label, Frequency]) -> Reasons:
+    def reasons(self, result: dict[Label, Frequency]) -> Reasons:
         for label, found in result.items():
             if found.distinct <= 1:
                 yield label, "one value" if found.distinct else "no values"
@@ -134,7 +134,7 @@ class ConditionalX(Filter):
     def inputs(self, schema: Schema) -> Labels:
         return () if schema.outcome is None else super().inputs(schema)
 
-    def reasons(self, columns: Labels, result: dict[Label, list[Any]]) -> Reasons:
+    def reasons(self, result: dict[Label, list[Any]]) -> Reasons:
         for label, classes in result.items():
             if classes:
                 yield label, f"one value in class {quoted(classes, 3)}"
@@ -149,9 +149,9 @@ class Correlation(Filter):
     def needs(self, schema: Schema) -> list[Statistic[Any]]:
         return [Covariance(self.columns)]
 
-    def reasons(self, columns: Labels, result: Comoments) -> Reasons:
-        result.check_finite(columns, self.title)
-        matrix = result.correlation()
+    def reasons(self, result: Comoments) -> Reasons:
+        result.check_finite(self.columns, self.title)
+        matrix, columns = result.correlation(), self.columns
         for column, partner in find_correlated(matrix, self.cutoff):
             yield columns[column], f"{matrix[column, partner]:.2f} with {columns[partner]}"
 
@@ -174,6 +174,6 @@ class LinearCombo(Filter):
             return replace(self, check=found)
         return super().learn(schema, found)
 
-    def reasons(self, columns: Labels, result: Combinations) -> Reasons:
+    def reasons(self, result: Combinations) -> Reasons:
         for label, coefficients in result.items():
             yield label, equation(label, coefficients)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
 from collections.abc import Collection
 from typing import Any
 
@@ -11,9 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from daskprep.io.csv import formulas
-from daskprep.io.csv.evidence import Cell, Evidence, RowPosition
+from daskprep.io.csv.evidence import (
+    Cell,
+    Evidence,
+    RowPosition,
+    cell_at,
+    first_misfit,
+    stray_among_numbers,
+)
 from daskprep.io.csv.forms import (
-    AMOUNT,
     ISO_DATES,
     Boolean,
     Date,
@@ -22,9 +27,11 @@ from daskprep.io.csv.forms import (
     Number,
     SerialDate,
     are_phone_numbers,
+    attempt,
     bare_amounts,
     date_forms,
     in_ascii,
+    is_amount,
     number_forms,
     other_mark,
 )
@@ -32,8 +39,6 @@ from daskprep.io.csv.options import GAPS, SERIAL, TEXT_GAPS, CsvOptions
 from daskprep.io.csv.spelling import ColumnSpelling, Expected
 from daskprep.table import Kind
 
-# A cast goes through every value before it fails, so a few are tried first.
-_PROBE = 32
 _LETTERS = {Kind.NUMBER: "i", Kind.BOOLEAN: "b", Kind.DATE: "M", Kind.FACTOR: "O"}
 
 
@@ -60,6 +65,8 @@ class ColumnParser:
         self._usual_form = self._form_in_fit(expected.spelling.options)
         self._forms = self._candidates()
         self._guesses_dates = options.date_format in (None, SERIAL) and self._kind in (None, "M")
+        odd = expected.odd_levels.get(name, ())
+        self._odd_levels = [level for level in odd if level not in options.gaps(())]
         self._is_tidy = options.na_values is None
         self._stray: Cell | None = None
         self._quoted_number: Cell | None = None
@@ -142,12 +149,15 @@ class ColumnParser:
         if all(attempt(form, cells) is None for form in forms):
             self._may_be_quoted_numbers, self._quoted_number = False, None
         elif self._quoted_number is None and cells.null_count < len(cells):
-            self._quoted_number = _cell(cells, pc.index(cells.is_valid(), True).as_py(), where)
+            self._quoted_number = cell_at(cells, pc.index(cells.is_valid(), True).as_py(), where)
 
     def _as_text(self, cells: pa.Array, where: RowPosition) -> pa.Array:
         if where.dialect.quotes_text:
             return formulas.restore(cells)
-        return self._tidy(cells, TEXT_GAPS)
+        tidy = self._tidy(cells, TEXT_GAPS)
+        if not self._odd_levels:
+            return tidy
+        return pc.if_else(pc.is_in(cells, pa.array(self._odd_levels)), cells, tidy)
 
     def _tidy(self, cells: pa.Array, gaps: Collection[str]) -> pa.Array:
         cells = pc.utf8_trim_whitespace(cells)
@@ -159,7 +169,7 @@ class ColumnParser:
         while (form := self.form) is not None:
             if (parsed := attempt(form, cells)) is not None:
                 if form != before and isinstance(before, Date | IsoDate):
-                    self._stray = _misfit(before, cells, where)
+                    self._stray = first_misfit(before, cells, where)
                 return parsed
             self._check_files_agree(cells, where)
             self._give_up(len(self._forms) if is_quoted else 1)
@@ -167,11 +177,11 @@ class ColumnParser:
                 self._forms, self._guesses_dates = date_forms(cells.drop_null()[0].as_py()), False
                 likeliest = self.form or likeliest
         if self._required is not None:
-            raise self._refusal(_misfit(before or likeliest, cells, where))
+            raise self._refusal(first_misfit(before or likeliest, cells, where))
         if before is not None and not is_quoted:
-            self._stray = _misfit(before, cells, where)
+            self._stray = first_misfit(before, cells, where)
         elif not is_quoted:
-            self._stray = _among_numbers(cells, where) or self._stray
+            self._stray = stray_among_numbers(cells, where) or self._stray
         return None
 
     def _check_files_agree(self, cells: pa.Array, where: RowPosition) -> None:
@@ -181,13 +191,13 @@ class ColumnParser:
         rival: Any = found.form.rival()
         own = (form for form in self._forms if form.convention == found.convention)
         if attempt(rival, cells) is not None and all(attempt(f, cells) is None for f in own):
-            raise found.contradiction(_misfit(found.form, cells, where))
+            raise found.contradiction(first_misfit(found.form, cells, where))
 
     def _refusal(self, cell: Cell) -> ValueError:
         advice = "Correct it, or pass na_values, decimal or date_format to say how it is written."
         if self._kind == "M" and attempt(SerialDate(), pa.array([cell.value])) is not None:
             advice = f"If that is a spreadsheet's count of days, pass date_format={SERIAL!r}."
-        elif self._kind in ("i", "f") and _is_amount(cell.value) and not self._takes_amounts:
+        elif self._kind in ("i", "f") and is_amount(cell.value) and not self._takes_amounts:
             advice = f"If that is an amount, pass dtype={{{self.name!r}: 'float64'}}."
         return ValueError(f"Column {self.name!r} {self._required}: see {cell}. {advice}")
 
@@ -222,7 +232,7 @@ class ColumnParser:
         elif path not in found.doubts:
             values = parsed.cast(other.type, safe=False)
             if (first := pc.index(pc.not_equal(values, other), True).as_py()) >= 0:
-                found.doubts[path] = _cell(cells, first, where)
+                found.doubts[path] = cell_at(cells, first, where)
         return parsed
 
     def switch(self) -> None:
@@ -263,41 +273,8 @@ class ColumnParser:
         if self._stray is None or (self._stray.value.isascii() and self._stray.value.isdigit()):
             return None
         value = self._stray.value[:60]
-        if _is_amount(value):
+        if is_amount(value):
             advice = f"If that is an amount, pass dtype={{{self.name!r}: 'float64'}}."
         else:
             advice = f"If that is a gap, pass na_values=['NA', {value!r}]."
         return f"Column {self.name!r} is read as text because of {self._stray}. {advice} {as_text}"
-
-
-def _is_amount(value: str) -> bool:
-    return bool(pc.match_substring_regex(value, AMOUNT).as_py())
-
-
-def attempt(form: Form, cells: pa.Array) -> pa.Array | None:
-    try:
-        form.parse(cells[:_PROBE])
-        return form.parse(cells)
-    except ValueError:
-        return None
-
-
-def _misfit(form: Form, cells: pa.Array, where: RowPosition) -> Cell:
-    first = bisect_left(
-        range(len(cells) - 1), True, key=lambda n: attempt(form, cells[: n + 1]) is None
-    )
-    return _cell(cells, first, where)
-
-
-def _among_numbers(cells: pa.Array, where: RowPosition) -> Cell | None:
-    """The first cell that is no number, if at least half are numbers or amounts."""
-    is_number = pc.match_substring_regex(cells, r"^[-+]?[\d.,]*\d([eE][-+]?\d+)?$")
-    is_amount = pc.or_(is_number, pc.match_substring_regex(cells, AMOUNT))
-    if is_amount.true_count < is_amount.false_count:
-        return None
-    first = pc.index(is_number, False).as_py()
-    return None if first < 0 else _cell(cells, first, where)
-
-
-def _cell(cells: pa.Array, position: int, where: RowPosition) -> Cell:
-    return Cell(where._replace(row=where.row + position), cells[position].as_py() or "")

@@ -1,11 +1,7 @@
-"""One streaming conversion of CSV files to Parquet, kept until this process ends."""
+"""One streaming conversion of CSV files to Parquet."""
 
 from __future__ import annotations
 
-import atexit
-import os
-import posixpath
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -14,27 +10,24 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-import dask
 import pyarrow as pa
 from dask.system import CPU_COUNT
-from dask.tokenize import tokenize
 
-from daskprep.engine.runtime.execute import active_client
 from daskprep.io.csv.columns import ColumnParser
 from daskprep.io.csv.dialect import Dialect
 from daskprep.io.csv.evidence import RowPosition, Witnesses
 from daskprep.io.csv.forms import other_mark
 from daskprep.io.csv.options import CsvOptions
-from daskprep.io.csv.rows import WrongEncodingError, open_rows
+from daskprep.io.csv.rows import open_rows
 from daskprep.io.csv.spelling import Expected, Spelling
 from daskprep.io.csv.totals import Totals
 from daskprep.io.csv.verbatim import VerbatimParser
+from daskprep.io.files import File, Listing, describe
 from daskprep.io.parquet.dataset import check_columns
 from daskprep.io.parquet.writer import write_table
-from daskprep.io.paths import INCOMPLETE, File, Listing, Path, describe, locate
-from daskprep.io.staging import Stage, new_stage
-from daskprep.io.stores import details_of, reaching
-from daskprep.support.wording import counted, quoted, warn
+from daskprep.io.staging import Stage
+from daskprep.io.stores import reaching
+from daskprep.support.wording import counted, quoted
 from daskprep.table import Label, Labels
 
 FILE_BYTES = 32 * 2**20
@@ -50,78 +43,9 @@ class Converted:
     spelling: Spelling
 
 
-_done: dict[str, Converted] = {}
-
 EACH_FILE: ContextVar[Callable[[Conversion, File, Callable[[], Dialect]], object]]
 EACH_FILE = ContextVar("each file", default=lambda conversion, file, convert: convert())
 """Converts one file; ``remember`` may find that it need not."""
-
-
-def convert(
-    listing: Listing,
-    columns: Labels | None,
-    dtype: Mapping[Label, Any],
-    options: CsvOptions,
-    temp_dir: Path | None,
-    expected: Expected,
-) -> Converted:
-    usual = expected.spelling.options
-    if options.na_values is None:
-        options = replace(options, na_values=usual.na_values)
-    folder = _scratch_folder(listing, temp_dir)
-    try:
-        return _converted(listing, columns, dtype, options, expected, folder)
-    except WrongEncodingError:
-        # UTF-8 goes first, since an encoding such as cp1252 would garble it without an error.
-        if options.encoding or not usual.encoding:
-            raise
-    options = replace(options, encoding=usual.encoding)
-    return _converted(listing, columns, dtype, options, expected, folder)
-
-
-def _converted(
-    listing: Listing,
-    columns: Labels | None,
-    dtype: Mapping[Label, Any],
-    options: CsvOptions,
-    expected: Expected,
-    folder: tuple[Any, str],
-) -> Converted:
-    key = tokenize(listing.filesystem, listing.files, columns, dtype, options, expected, folder)
-    known = _done.get(key)
-    if known is None or not details_of(known.listing.filesystem, known.listing.files[0].path):
-        stage = new_stage(*folder, "csv", private=True)
-        atexit.register(stage.remove)
-        try:
-            totals = Totals(options.totals, expected.spelling)
-            conversion = Conversion(listing, columns, dtype, options, expected, totals, stage)
-            known = _done[key] = conversion.run()
-        except BaseException:
-            stage.remove()
-            raise
-    for remark in known.remarks:
-        warn(remark)
-    return known
-
-
-def _scratch_folder(listing: Listing, temp_dir: Path | None) -> tuple[Any, str]:
-    """The temporary folder or, for workers on other machines, the one that holds the input."""
-    if temp_dir is not None:
-        filesystem, folder = locate(temp_dir)
-        is_same_store = filesystem.protocol == listing.filesystem.protocol
-        return listing.filesystem if is_same_store else filesystem, folder
-    local = locate(dask.config.get("temporary-directory", None) or tempfile.gettempdir())
-    if (client := active_client()) is None:
-        return local
-    probe = new_stage(*local, "csv", private=True)
-    try:
-        seen = client.run(os.path.exists, probe / INCOMPLETE)
-    finally:
-        probe.remove()
-    # A cluster with no workers yet is waiting for other machines.
-    if seen and all(seen.values()):
-        return local
-    return listing.filesystem, posixpath.dirname(listing.files[0].path)
 
 
 @dataclass

@@ -24,7 +24,7 @@ from daskprep.io.csv.header import (
 )
 from daskprep.io.csv.options import CsvOptions
 from daskprep.io.csv.spelling import Spelling
-from daskprep.io.paths import File
+from daskprep.io.files import File
 from daskprep.support.wording import quoted
 
 SEPARATORS = ",;\t|"

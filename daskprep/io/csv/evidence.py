@@ -1,15 +1,19 @@
-"""Cells that can be read two ways, such as 1,250 and 01/02/2024, and what decides them."""
+"""The cells that decide a column's form, as between the two readings of 1,250 or 01/02/2024."""
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from daskprep.io.csv.dialect import Dialect
-from daskprep.io.csv.forms import POINT, Convention, Date, Form, Number
-from daskprep.io.paths import File
+from daskprep.io.csv.forms import AMOUNT, POINT, Convention, Date, Form, Number, attempt
+from daskprep.io.files import File
 
 # A separator, and the decimal mark that usually goes with it.
 _DECIMAL_MARKS = ((",", "."), (";", ","))
@@ -28,6 +32,27 @@ class Cell(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.value[:60]!r} in data row {self.where.row + 1:,} of {self.where.file}"
+
+
+def first_misfit(form: Form, cells: pa.Array, where: RowPosition) -> Cell:
+    first = bisect_left(
+        range(len(cells) - 1), True, key=lambda n: attempt(form, cells[: n + 1]) is None
+    )
+    return cell_at(cells, first, where)
+
+
+def stray_among_numbers(cells: pa.Array, where: RowPosition) -> Cell | None:
+    """The first cell that is no number, if at least half are numbers or amounts."""
+    is_number = pc.match_substring_regex(cells, r"^[-+]?[\d.,]*\d([eE][-+]?\d+)?$")
+    is_figure = pc.or_(is_number, pc.match_substring_regex(cells, AMOUNT))
+    if is_figure.true_count < is_figure.false_count:
+        return None
+    first = pc.index(is_number, False).as_py()
+    return None if first < 0 else cell_at(cells, first, where)
+
+
+def cell_at(cells: pa.Array, position: int, where: RowPosition) -> Cell:
+    return Cell(where._replace(row=where.row + position), cells[position].as_py() or "")
 
 
 @dataclass

@@ -16,7 +16,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.tseries.api import guess_datetime_format
 
-_EXACT_INTEGERS = 2**53
+from daskprep.table.casts import LARGEST_EXACT
+
+# A cast goes through every value before it fails, so a few are tried first.
+_PROBE = 32
 _SERIAL_OF_1970 = 25_569
 _NO_BREAK_SPACES = "\u00a0\u202f"
 _UNIT = r" ?[\p{Sc}%] ?"
@@ -79,6 +82,18 @@ class Form(ABC):
         return None
 
 
+def is_amount(value: str) -> bool:
+    return bool(pc.match_substring_regex(value, AMOUNT).as_py())
+
+
+def attempt(form: Form, cells: pa.Array) -> pa.Array | None:
+    try:
+        form.parse(cells[:_PROBE])
+        return form.parse(cells)
+    except ValueError:
+        return None
+
+
 def _any(cells: pa.Array, pattern: str) -> bool:
     return bool(pc.match_substring_regex(cells, pattern).true_count)
 
@@ -137,7 +152,7 @@ def _has_codes(cells: pa.Array, numbers: pa.Array) -> bool:
         return True
     if pa.types.is_integer(numbers.type):
         return False
-    is_large = pc.greater_equal(pc.abs(numbers), float(_EXACT_INTEGERS))
+    is_large = pc.greater_equal(pc.abs(numbers), float(LARGEST_EXACT))
     # No program writes a number as 81E77: it would put a point or a sign in it.
     code = r"^([-+]?\d+|\d{2,}[eE]\d+)$"
     return bool(is_large.true_count) and _any(cells.filter(is_large), code)

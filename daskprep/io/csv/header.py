@@ -9,7 +9,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from daskprep.io.csv.options import GAPS
-from daskprep.io.paths import File
+from daskprep.io.files import File
 from daskprep.support.wording import counted, quoted
 
 VALUE = re.compile(r"[-+]?[.,]?\d[\d.,:/ -]*([eE][-+]?\d+)?")

@@ -94,13 +94,15 @@ class Expected:
 
     spelling: Spelling = field(default_factory=Spelling)
     kinds: Mapping[str, Kind | None] = field(default_factory=dict)
-    """A model's columns. None leaves the kind to the cells."""
+    """A model's columns. None leaves the kind to the cells. Any others stay as written."""
     ids: Collection[str] = ()
     outcome: str | None = None
     lenient: bool = False
     """Whether a column of another kind is read as text, rather than refused."""
     unused: Collection[str] = ()
     """Columns that the model drops unread."""
+    odd_levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The model's levels that would otherwise be trimmed, or taken for a gap."""
 
     def is_required(self, name: str) -> bool:
         """Whether the column must be of the kind that it was."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from daskprep.io.csv.spelling import Spelling
-from daskprep.io.paths import File
+from daskprep.io.files import File
 from daskprep.support.wording import warn
 
 _TOTAL = re.compile(r"(grand |sub)?(tota+l[se]?|sum(me)?|gesamt):?", re.IGNORECASE)

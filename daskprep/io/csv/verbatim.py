@@ -7,9 +7,9 @@ from collections.abc import Collection
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daskprep.io.csv.columns import ColumnParser, attempt
+from daskprep.io.csv.columns import ColumnParser
 from daskprep.io.csv.evidence import RowPosition
-from daskprep.io.csv.forms import Exact, Form
+from daskprep.io.csv.forms import Exact, Form, attempt
 
 
 class VerbatimParser(ColumnParser):

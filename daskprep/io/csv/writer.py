@@ -6,7 +6,6 @@ import shutil
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,12 +13,12 @@ import pyarrow.compute as pc
 from daskprep.engine.frames.wide_results import Pieces, frames_of
 from daskprep.io.csv import formulas
 from daskprep.io.csv.forms import float_text
-from daskprep.io.encoding import check_labels, names_of, to_arrow
-from daskprep.io.paths import compression, suffix
+from daskprep.io.encoding import as_text, check_labels, names_of, to_arrow
+from daskprep.io.files import compression, suffix
 from daskprep.io.staging import NEW, Stage
 from daskprep.support.wording import plain
 from daskprep.table import Column, Label
-from daskprep.table.columns import column_of, is_missing, is_text
+from daskprep.table.columns import column_of, is_text
 
 _BATCH_CELLS = 2**19
 
@@ -107,11 +106,10 @@ def _cells(column: Column, label: Label) -> pa.Array:
 
 
 def _as_words(column: Column, label: Label) -> pa.Array:
-    # NumPy would shorten a long array to its ends, and give a duration in microseconds.
+    # NumPy would give a duration in microseconds.
     boxed = pd.array(column) if column.dtype.kind == "m" else column
-    cells = (cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in boxed)
     try:
-        return _quoted(pa.array(list(map(str, cells)), pa.string(), mask=is_missing(column)))
+        return _quoted(as_text(boxed).cast(pa.string()))
     except UnicodeError as error:
         raise ValueError(
             f"Cannot write column {label!r}: {plain(error)}. Correct or remove that text."

@@ -31,11 +31,8 @@ class Draft:
     """
 
     def __init__(self, found: Findings, rows: Rows) -> None:
-        self.found, self.outcome, self.y = (
-            found,
-            _usable_outcome(found, rows),
-            rows.get(found.outcome),
-        )
+        self.found, self.y = found, rows.get(found.outcome)
+        self.outcome = _usable_outcome(found, rows)
         self.rows = {c.name: rows[c.name] for c in found.predictors if c.name in rows}
         self.aside: Rows = {}
         self.steps: list[Advice] = []

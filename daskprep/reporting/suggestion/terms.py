@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from daskprep.formula.syntax import quote
+from daskprep.formula.tree import quote
 from daskprep.reporting.sample import Outcome, Rows, has_levels
 from daskprep.reporting.suggestion.scoring import ridge, standardized, worth_adding
 from daskprep.table import Floats, Label
@@ -105,6 +105,10 @@ def _matrix(terms: Sequence[Term]) -> Floats:
     return np.transpose([term.values for term in terms])
 
 
+def _choose(have: Floats, terms: list[Term], y: Floats, is_class: bool, least: float) -> list[int]:
+    return worth_adding(have, _matrix(terms), y, is_class, least) if terms else []
+
+
 class Terms(NamedTuple):
     codes: list[Label]
     bends: list[Term]
@@ -124,19 +128,16 @@ def find_terms(rows: Rows, others: Rows, codes: Rows, outcome: Outcome) -> Terms
     singles = [*_bends(rows), *(Term("", "", c.to_numpy(), label) for label, c in codes.items())]
     kept: dict[int, Term] = {}
     products: dict[str, Term] = {}
+    is_class = bool(outcome.classes)
     for target in outcome.values.T:
-
-        def choose(
-            have: Floats, terms: list[Term], threshold: float, y: Floats = target
-        ) -> list[int]:
-            is_class = bool(outcome.classes)
-            return worth_adding(have, _matrix(terms), y, is_class, threshold) if terms else []
-
-        chosen = {i: singles[i] for i in choose(present, singles, BEND_THRESHOLD)}
+        chosen = {
+            i: singles[i] for i in _choose(present, singles, target, is_class, BEND_THRESHOLD)
+        }
         bent = np.column_stack([present, *(standardized(term.values) for term in chosen.values())])
         pairs = list(_products(straight, target))
         kept |= chosen
-        products |= {pairs[i].expression: pairs[i] for i in choose(bent, pairs, PRODUCT_THRESHOLD)}
+        for i in _choose(bent, pairs, target, is_class, PRODUCT_THRESHOLD):
+            products[pairs[i].expression] = pairs[i]
     terms = [kept[i] for i in sorted(kept)]
     bends = [term for term in terms if term.name]
     return Terms([term.source for term in terms if not term.name], bends, [*products.values()])

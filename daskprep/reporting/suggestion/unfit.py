@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-
+from daskprep.checking.expectations import ISO_DATE
 from daskprep.reporting.alerts import LIKELY_ID
 from daskprep.reporting.findings import ColumnSummary, Findings
 from daskprep.reporting.sample import Outcome, Rows
@@ -12,7 +11,6 @@ from daskprep.table import Kind, Label
 LEVEL_TYPES = ("text", "category", "boolean")
 NO_KIND = "Neither numbers, levels nor dates: convert these to keep them"
 MOST_GAPS = 0.95
-ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d($|[ T]\d)")
 RARE_P, ID_P = 0.05, 1e-4
 """The p-value under which a column that is nearly constant, or like an id, is kept after all."""
 GAPS_THRESHOLD = 10
@@ -56,7 +54,7 @@ def _why_useless(
     column: ColumnSummary, n_rows: int, is_id: bool, p_value: float, has_outcome: bool
 ) -> str | None:
     if is_id and column.kind is Kind.FACTOR:
-        is_date = ISO_DATE.match(str(column.example))
+        is_date = ISO_DATE.fullmatch(str(column.example))
         return "Dates as text: convert these to keep them" if is_date else "Ids or free text"
     unrelated = ", and no sign of a link to the outcome" if has_outcome else ""
     if is_id and not p_value < ID_P:
