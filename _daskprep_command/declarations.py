@@ -5,6 +5,7 @@ from __future__ import annotations
 import click
 
 from _daskprep_command import flags
+from _daskprep_command.loading import library
 
 
 class Command(click.Command):
@@ -19,7 +20,8 @@ class Command(click.Command):
             raise reworded_usage(error, ctx) from None
 
     def invoke(self, ctx: click.Context) -> None:
-        from daskprep.cli import commands, errors
+        commands = library()
+        from daskprep.cli import errors
 
         assert self.callback is not None
         with errors.tidy_ending(ctx):
