@@ -21,6 +21,8 @@ def condense(answer: Any) -> Any:
     """In this process, and a long table cut down to evenly spaced rows. Tuples stay whole."""
     if isinstance(answer, Path):
         answer = pd.read_csv(answer) if answer.suffix == ".csv" else _read_folder(answer)
+    if isinstance(answer, tuple) and all(isinstance(part, Path) for part in answer):
+        return tuple(map(_read_folder, answer))
     if isinstance(answer, tuple) and all(map(dask.is_dask_collection, answer)):
         return dask.compute(*answer)
     if dask.is_dask_collection(answer):

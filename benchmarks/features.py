@@ -36,7 +36,7 @@ def fresh_path(suffix: str = "") -> Path:
     return Path(uuid.uuid4().hex + suffix).absolute()
 
 
-def _daskprep(*arguments: object) -> str:
+def command_line(*arguments: object) -> str:
     """Run the command line in this process, so that Python's start is not timed each time."""
     from daskprep.cli import main
 
@@ -46,7 +46,7 @@ def _daskprep(*arguments: object) -> str:
 
 
 def _apply(model: Path, source: Path, where: list[str]) -> Path:
-    _daskprep("apply", model, source, output := fresh_path(), *where)
+    command_line("apply", model, source, output := fresh_path(), *where)
     return output
 
 
@@ -69,7 +69,7 @@ class Report(Call):
     name: str = "report"
 
     def command(self, source: Path, where: list[str]) -> str:
-        return _daskprep("report", source, *where)
+        return command_line("report", source, *where)
 
 
 @dataclass(frozen=True)
@@ -113,8 +113,12 @@ class Fit(Feature):
         steps = [{name: options} for name, options in self.steps.items()]
         recipe.write_text(yaml.safe_dump({"steps": steps}, sort_keys=False))
         outcome = ["--y", self.y] if self.y else []
-        _daskprep("fit", source, "--recipe", recipe, "--save", model, *outcome, *where)
-        return _apply(model, source, where) if self.transform else dp.load(model)[0]
+        # By default the command also fits an Expect, which has a job of its own.
+        flags = ["--recipe", recipe, "--save", model, "--no-expect", *outcome, *where]
+        command_line("fit", source, *flags)
+        if self.transform:
+            return _apply(model, source, where)
+        return dp.load(model)[0] if len(steps) == 1 else dp.load(model)
 
 
 def pre_process(method: Any, transform: bool = False, y: str | None = None, **options: Any) -> Fit:

@@ -1,30 +1,31 @@
-"""Time every feature through every interface, and the main ones on other kinds of input."""
+"""Time every feature through every interface, on a small table and a large one."""
 
 from __future__ import annotations
 
+import gc
+import os
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from statistics import median
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from distributed import Client
 
-from benchmarks import generators, markdown
+from benchmarks import generators, markdown, more_features
 from benchmarks.cluster import local_cluster
 from benchmarks.features import MAIN_JOB, Call, Feature, pre_process
-from benchmarks.job import FEWER_ROWS, Job, Peer, job_options, matches
+from benchmarks.job import Job, job_options, matches
 from benchmarks.jobs import JOBS, PEER_PACKAGES, diagnostics, main_job
 from benchmarks.markdown import ratio, seconds
 from benchmarks.tables import GAPS, TALL, WIDE, Files, Table
 from benchmarks.timing import Contender, race
 
-# With this many contenders, one that has taken this long is not run again.
-BUDGET_SECONDS = 1.0
-
 INPUTS = {
-    "2,000 rows": replace(TALL, rows=2000, n_files=1),
     "tall": TALL,
     "wide": replace(WIDE, rows=40_000),
     "gaps": replace(GAPS, rows=1_000_000),
@@ -45,6 +46,11 @@ MAIN_FEATURES = {
 }
 FRAME_INTERFACES = ["pandas", "dp.read", "dd.read", "cluster"]
 OTHER_INTERFACES = [".prep pandas", ".prep dp.read", ".prep cluster", "command", "command cluster"]
+PEER = "peer"
+# At a fifth of the rows, files about as long as those of the full tables.
+N_FILES = 4
+# Of a job's time, what its small table may take.
+SMALL_SHARE = 0.25
 
 
 def open_interfaces(files: Files, feature: Feature, client: Client) -> dict[str, Contender]:
@@ -69,42 +75,70 @@ def open_interfaces(files: Files, feature: Feature, client: Client) -> dict[str,
     return interfaces
 
 
-def time_interfaces(job: Job, names: list[str], client: Client, rounds: int) -> list[str]:
+@dataclass(frozen=True)
+class Timed:
+    """One job on one table."""
+
+    seconds: dict[str, float]
+    """By interface, and of the fastest peer."""
+    faults: dict[str, str]
+    peer: str
+    n_turns: int
+
+    def cell(self, name: str) -> str:
+        if name in self.faults:
+            return f"**failed**: {self.faults[name]}"
+        return f"{1000 * self.seconds[name]:.0f}" if name in self.seconds else ""
+
+
+def take_turns(contenders: Iterable[Contender]) -> None:
+    for contender in contenders:
+        if contender.error is None:
+            contender.take_turn()
+
+
+def time_job(job: Job, names: list[str], client: Client, rounds: int, until: float) -> Timed:
+    """A turn to warm up and at least one that counts; then more, while there is time."""
+    gc.collect()
+    gc.freeze()  # so that collecting before each turn is quick
     with job.opened() as (files, feature):
-        interfaces = {
-            n: interface
-            for n, interface in open_interfaces(files, feature, client).items()
-            if n in names
+        ours = open_interfaces(files, feature, client)
+        ours = {name: ours[name] for name in names if name in ours}
+        peers = {peer: peer.contender(files, feature) for peer in job.peers}
+        # A first turn may compile kernels that no shorter table reached, so it must never count.
+        take_turns([*ours.values(), *peers.values()])
+        peer = min(peers, key=lambda peer: peers[peer].median, default=None)
+        everyone = ours | ({PEER: peers[peer]} if peer else {})
+        n_turns = last = 0
+        while not n_turns or (n_turns < rounds and time.monotonic() + last < until):
+            start = time.monotonic()
+            take_turns(everyone.values())
+            n_turns, last = n_turns + 1, time.monotonic() - start
+        faults = {
+            name: fault
+            for name, its in ours.items()
+            if (fault := peer.disagreement(its, peers[peer]) if peer else its.error)
         }
-        peers = {peer.name: peer.contender(files, feature) for peer in job.peers}
-        read = Contender(files.bare_read)
-        race([read, *interfaces.values(), *peers.values()], rounds, BUDGET_SECONDS)
-    fastest: Peer = min(job.peers, key=lambda peer: peers[peer.name].median)
-    theirs = peers[fastest.name]
-
-    def cell(name: str) -> str:
-        if name not in interfaces:
-            return ""
-        if fault := fastest.disagreement(interfaces[name], theirs):
-            return f"**failed**: {fault}"
-        return (
-            f"{seconds(interfaces[name].median)} ({ratio(theirs.median / interfaces[name].median)})"
-        )
-
-    start = [job.name, f"{job.table.rows:,}", seconds(read.median)]
-    return [*start, fastest.name, seconds(theirs.median), *map(cell, names)]
+    medians = {name: its.median for name, its in everyone.items() if name not in faults}
+    return Timed(medians, faults, peer.name if peer else "", n_turns)
 
 
 def every_feature() -> Iterator[Job]:
-    for job in JOBS:
-        if job.in_memory or job.name.endswith(FEWER_ROWS):
-            continue  # the table of inputs covers these
-        if peers := [peer for peer in job.peers if not peer.slow]:
-            yield replace(job, peers=peers)
-        else:
-            # The one peer is slow, so its table shrinks.
+    """Each once: the table of inputs has the other shapes."""
+    seen: list[Feature] = []
+    by_name = {job.name: job for job in JOBS if not job.in_memory}
+    for job in more_features.extend(by_name):
+        if job.feature in seen:
+            continue
+        seen.append(job.feature)
+        # A goal under 1 is against a yardstick that does less.
+        job = replace(job, peers=[p for p in job.peers if p.available and (p.goal or 1) >= 1])
+        if job.peers and all(peer.slow for peer in job.peers):
             peers = [replace(peer, slow=False) for peer in job.peers]
-            yield replace(job, table=job.table.scaled(0.3), peers=peers)
+            job = replace(job, table=job.table.scaled(0.1), peers=peers)
+        # A command takes all of its input's columns.
+        table = replace(job.table, only=job.columns, n_files=N_FILES)
+        yield replace(job, table=table).with_peers(slow=False)
 
 
 def every_input() -> Iterator[Job]:
@@ -113,41 +147,73 @@ def every_input() -> Iterator[Job]:
             yield Job(f"{kind}: {name}", table, feature, [peer])
 
 
+def summarise(results: dict[str, Sequence[Timed]], names: list[str]) -> None:
+    """A row for each interface. All are medians over the features that it has."""
+    titles = ["Small (ms)", "Large (ms)", "Large, over dp.read", "Speed against the peer"]
+    markdown.header("Interface", "Features", *titles, "Its worst")
+    for name in names:
+        its = {
+            job: [timed.seconds for timed in both]
+            for job, both in results.items()
+            if all(name in timed.seconds and "dp.read" in timed.seconds for timed in both)
+        }
+        if not its:
+            continue
+        times = [f"{1000 * median(both[i][name] for both in its.values()):.0f}" for i in (0, 1)]
+        over_read = median(large[name] / large["dp.read"] for _, large in its.values())
+        leads = {job: large[PEER] / large[name] for job, (_, large) in its.items() if PEER in large}
+        against = ["", ""]
+        if leads:
+            worst = min(leads, key=leads.__getitem__)
+            against = [ratio(median(leads.values())), f"{ratio(leads[worst])}, {worst}"]
+        markdown.row(name, len(its), *times, ratio(over_read), *against)
+
+
 def start_up_seconds() -> float:
-    command = [sys.executable, "-c", "import daskprep.cli.commands"]
-    start_up = Contender(partial(subprocess.run, command, check=True))
-    race([start_up])
+    """With bytecode, which pip writes on installing but uv does not."""
+    code = "from _daskprep_command.loading import library; library()"
+    with TemporaryDirectory() as cache:
+        settings = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": cache}
+        run = partial(subprocess.run, [sys.executable, "-c", code], check=True, env=settings)
+        race([start_up := Contender(run)], 3)
     return start_up.median
 
 
 def main(arguments: list[str] | None = None) -> int:
     parser = job_options(__doc__, scale=0.2)
-    parser.add_argument("--only", choices=["features", "inputs"], help="print one of the tables")
+    add = parser.add_argument
+    add("--inputs", action="store_true", help="time the main features on other kinds of table")
+    add("--minutes", type=float, default=10, help="take fewer turns to end by then (default: 10)")
     options = parser.parse_args(arguments)
-    tables = {
-        "features": (every_feature(), FRAME_INTERFACES + OTHER_INTERFACES),
-        "inputs": (every_input(), FRAME_INTERFACES),
-    }
-    n_failed = 0
+    end = time.monotonic() + 60 * options.minutes
+    names = FRAME_INTERFACES + ([] if options.inputs else OTHER_INTERFACES)
+    # Another seed, so that nothing was tuned on these rows.
+    jobs = [
+        replace(job, table=replace(job.table, seed=2)).sized(options)
+        for job in (every_input() if options.inputs else every_feature())
+        if matches(job.name, options.patterns)
+    ]
+    results = {}
+    print("Median milliseconds, on the small table / on the large one.")
+    markdown.header("Feature", "Large rows", "Turns", *names, "Peer", "Fastest peer")
     with local_cluster() as client:
-        for title, (jobs, names) in tables.items():
-            # Another seed, so that nothing was tuned on these rows.
-            chosen = [
-                replace(job, table=replace(job.table, seed=2)).sized(options)
-                for job in jobs
-                if matches(job.name, options.patterns) and options.only in (None, title)
+        for i, job in enumerate(jobs):
+            now = time.monotonic()
+            share = (end - now) / (len(jobs) - i)
+            small, large = results[job.name] = [
+                time_job(sized, names, client, options.rounds, now + share * part)
+                for sized, part in [(job.miniature(), SMALL_SHARE), (job, 1)]
             ]
-            if chosen:
-                markdown.header("Job", "Rows", "Bare read", "Fastest peer", "Peer", *names)
-            for job in chosen:
-                if title == "features":
-                    time_interfaces(job.miniature(), ["dp.read"], client, rounds=1)
-                cells = time_interfaces(job, names, client, options.rounds)
-                markdown.row(*cells)
-                n_failed += sum(cell.startswith("**failed") for cell in cells)
+            cells = [
+                " / ".join(filter(None, [small.cell(n), large.cell(n)])) for n in [*names, PEER]
+            ]
+            turns = f"{small.n_turns} / {large.n_turns}"
+            markdown.row(job.name, f"{job.table.rows:,}", turns, *cells, large.peer)
+    summarise(results, names)
+    n_failed = sum(len(timed.faults) for both in results.values() for timed in both)
     print(
-        f"\nMedian seconds; in brackets, the peer's time over ours. {n_failed} failed. A command "
-        f"also takes {seconds(start_up_seconds())} s to start Python and import daskprep."
+        f"\n{n_failed} failed. A command also takes {seconds(start_up_seconds())} s to start "
+        "Python and import daskprep."
     )
     markdown.machine(*PEER_PACKAGES)
     return 1 if n_failed else 0

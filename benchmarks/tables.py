@@ -7,7 +7,7 @@ import inspect
 import shutil
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -42,6 +42,8 @@ class Table:
     form: Literal["plain", "nullable", "arrow", "float32", "sorted", "csv", "raw"] = "plain"
     """``raw`` is Parquet with no compression and no dictionaries."""
     seed: int = 0
+    only: list[str] | None = field(default=None, hash=False)
+    """The columns to write, if not all."""
 
     def scaled(self, scale: float) -> Table:
         return replace(self, rows=max(round(self.rows * scale), min(self.rows, FEWEST_ROWS)))
@@ -96,6 +98,7 @@ class Table:
         for i, label in enumerate(part.column_names[: self.gappy_columns]):
             gaps = rng.random(rows) < GAP_SHARE
             part = part.set_column(i, label, part[label].take(pa.array(np.arange(rows), mask=gaps)))
+        part = part.select(self.only or part.column_names)
         # pandas records its dtypes in the file, and readers restore them.
         if self.form == "nullable":
             nullable = {pa.float64(): pd.Float64Dtype(), pa.int64(): pd.Int64Dtype()}

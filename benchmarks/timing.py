@@ -98,7 +98,7 @@ def _materialise(answer: Any) -> Any:
         # On threads persist would hash every value, on one core, which no peer is made to do.
         return Held([dask.compute(*_pieces(part)) for part in parts], answer)
     # Optimised first, or persist loses track of the Parquet files that Dask merges.
-    parts = dask.persist(*(part.optimize() for part in parts))
+    parts = dask.persist(*(p.optimize() if hasattr(p, "optimize") else p for p in parts))
     distributed.wait(distributed.futures_of(parts))
     return parts if isinstance(answer, tuple) else parts[0]
 
