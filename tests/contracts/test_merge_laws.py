@@ -9,6 +9,7 @@ import pickle
 import warnings
 from itertools import pairwise
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -16,8 +17,10 @@ import pytest
 
 import daskprep as dp
 from daskprep.estimators.preprocess.method_rules import METHODS
+from daskprep.stats.association import statistic as association
 from daskprep.stats.base import Shuffled, Statistic
 from daskprep.stats.counts.by_level import Cells
+from daskprep.stats.moments import covariance
 from daskprep.stats.moments.qr import Factor
 from daskprep.stats.moments.spread import Spread
 from daskprep.table import Block
@@ -25,11 +28,9 @@ from tests.contracts.finding import estimators, subclasses, table
 from tests.helpers import cut
 from tests.tables import noise
 
-# Only tables too large for this test reach these, so they are left to the tests of their features.
-LARGE = {"PeriodCounts", "ShuffledSplits", "_ByBucket", "_Part", "_Unfinished"}
 # Their results are examples, which may differ with the cuts.
 EXAMPLES = {"SomeTimes", "_Mismatches"}
-KINDS = [kind for kind in subclasses(Statistic) if kind.__name__ not in LARGE]
+KINDS = subclasses(Statistic)
 
 
 def use_everything():
@@ -66,6 +67,17 @@ def use_everything():
     dp.PoolRare(min_share=0, max_levels=2).fit(many)
     dp.PoolRare(min_share=0, max_levels=2).fit(pd.concat([many, *[many[:3]] * 50]))
     dp.PreProcess().fit_folds(dp.create_folds(frame, "town", k=2))
+    dp.create_time_slices(pd.DataFrame({"time": [*range(30), 90, 99]}), "time", 10, 10)
+    sides = many[["x"]].assign(side=pd.Categorical(["a", "b"] * (n // 2)))
+    dp.Impute(by="side").fit(dd.from_pandas(sides, 3))
+    # Past limits that are lowered here, since real tables of that size would take minutes.
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(association, "HELD_LEVELS", 2)
+        patch.setattr(association, "BUCKET_ROWS", 50)
+        patch.setattr(covariance, "WIDEST_PART", 6)
+        dp.association(frame[["town", "y"]], "y")
+        dp.SelectBest(k=1).fit_folds(dp.create_folds(frame[["town", "b", "y"]], k=2), "y")
+        dp.correlation(noise(60, 14, gaps=0.1))
 
 
 @pytest.fixture(scope="module")
@@ -151,7 +163,9 @@ def result_of(statistic, block, edges, rng):
     while isinstance(statistic, Statistic):
         pieces = [block.take(slice(a, b)) for a, b in pairwise([0, *edges, block.n_rows])]
         with np.errstate(all="ignore"):
-            statistic = statistic.finish(state_of(statistic, pieces, rng))
+            statistic = statistic.finish(state := state_of(statistic, pieces, rng))
+        if isinstance(statistic, Statistic) and not set(statistic.reads) <= set(block.labels):
+            return state  # the next scan is of other columns
     return statistic
 
 
