@@ -8,7 +8,7 @@ from itertools import chain
 from types import NoneType
 from typing import Any
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -164,13 +164,24 @@ class _Columnar(Container):
     def like(self, block: Block) -> Any:
         same = block.same_as(self.block)
         backend = self._frame.implementation
-        new = nw.from_arrow(_to_arrow(block.drop(same)), backend=backend)
-        origin = dict.fromkeys(same, self._frame)
-        columns = {str(c): origin.get(c, new).get_column(str(c)).to_native() for c in block.labels}
+        changed = block.drop(same)
+        # By position, since Polars makes up a name for a column whose name is empty.
+        new = nw.from_arrow(_to_arrow(changed), backend=backend).iter_columns()
+        series = dict(zip(changed.labels, new, strict=True))
+        series |= {label: self._frame.get_column(str(label)) for label in same}
+        columns = {str(label): series[label].to_native() for label in block.labels}
         return self._native(nw.from_dict(columns, backend=backend))
 
     def take(self, positions: np.ndarray) -> Any:
-        return self._native(self._frame[positions])
+        if not isinstance(table := self._frame.to_native(), pa.Table):
+            return self._native(self._frame[positions])
+        # Arrow cannot take rows of text that is stored as views.
+        plain = [
+            f.with_type(pa.large_string()) if pa.types.is_string_view(f.type) else f
+            for f in table.schema
+        ]
+        taken = table.cast(pa.schema(plain)).take(positions).cast(table.schema)
+        return self._native(nw.from_native(taken))
 
     def _native(self, frame: nw.DataFrame[Any]) -> Any:
         table = frame.to_native()
@@ -187,8 +198,14 @@ def _columns_of(frame: nw.DataFrame[Any]) -> dict[Label, Column]:
         # Arrow has no integers of 128 bits.
         wide = nw.selectors.by_dtype(nw.Int128, nw.UInt128)
         frame = frame.with_columns(wide.cast(nw.Float64))
+    # Arrow would be given only the addresses of objects, and from Modin or cuDF the index too.
     table = frame.to_arrow()
-    columns = dict(zip(table.column_names, map(_from_arrow, table.columns), strict=True))
+    columns: dict[Label, Column] = {
+        name: _from_values(frame.get_column(name).to_list())
+        if dtype == nw.Object
+        else _from_arrow(values)
+        for (name, dtype), values in zip(frame.schema.items(), table.columns, strict=False)
+    }
     if frame.implementation.is_polars():
         # Polars marks every Enum as ordered, which would bring polynomial contrasts.
         enums = (label for label, column in columns.items() if isinstance(column, pd.Categorical))
@@ -205,9 +222,21 @@ def _from_arrow(values: pa.Array | pa.ChunkedArray) -> Column:
         return pd.array(values.cast(pa.large_string()), dtype="str")
     if is_whole:
         return pd.Series(pd.arrays.ArrowExtensionArray(values)).convert_dtypes().array
-    if pa.types.is_dictionary(kind) or pa.types.is_timestamp(kind) or pa.types.is_duration(kind):
+    if pa.types.is_dictionary(kind):
+        return _from_dictionary(values)
+    if pa.types.is_timestamp(kind) or pa.types.is_duration(kind):
         return column_of(values.to_pandas())
     return pd.arrays.ArrowExtensionArray(values)
+
+
+def _from_dictionary(values: pa.Array | pa.ChunkedArray) -> Column:
+    kind = values.type
+    # Polars' codes are unsigned, which older Arrow cannot give to pandas.
+    signed = values.cast(pa.dictionary(pa.int32(), kind.value_type, kind.ordered))
+    try:
+        return column_of(signed.to_pandas())
+    except (ValueError, pa.ArrowException):  # unlike categories, it may have gaps and repeats
+        return _from_arrow(values.cast(kind.value_type))
 
 
 def _to_arrow(block: Block) -> pa.Table:

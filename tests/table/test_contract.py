@@ -7,6 +7,7 @@ from pathlib import Path
 import dask.array as da
 import dask.dataframe as dd
 import duckdb
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -137,6 +138,32 @@ def test_an_array_of_text_is_levels(levels):
         assert (result.dtype, result[:, 1].tolist()) == (float, [1.5, 2.5])
 
 
+def test_polars_may_have_a_column_with_no_name_or_of_objects():
+    frame = pl.DataFrame({"": [1.0, 2, 3], "a": pl.Series([Decimal(2), 4, 6.0], dtype=pl.Object)})
+    assert cells(dp.PreProcess().fit_transform(frame)) == {"": [-1, 0, 1], "a": [-1, 0, 1]}
+
+
+def test_an_arrow_dictionary_may_hold_gaps_and_repeats():
+    column = pa.DictionaryArray.from_arrays([0, 1, 2, 3], ["x", "y", None, "x"])
+    result = dp.DummyVars().fit_transform(pa.table({"a": column}))
+    assert cells(result) == {"a.x": [1, 0, None, 1], "a.y": [0, 1, None, 0]}
+
+
+def test_an_arrow_table_of_text_views_can_be_split():
+    table = pa.table({"a": pa.array(["x", "y"] * 5, pa.string_view())})
+    train, test = dp.create_data_partition(table, "a", p=0.8)
+    assert (train.schema, len(train), sorted(test["a"].to_pylist())) == (
+        table.schema,
+        8,
+        ["x", "y"],
+    )
+
+
+def test_the_index_of_a_frame_like_pandas_is_no_column():
+    frame = nw.from_native(pd.DataFrame({"a": [1.0, 2, 3]}, index=[5, 3, 9]))
+    assert list(dp.PreProcess().fit(frame).mean_.index) == ["a"]
+
+
 def test_a_column_transformer_on_numbered_columns_works_as_with_a_standard_scaler():
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(9, 3)))
     ours, theirs = (
@@ -163,7 +190,8 @@ DAYS = pd.to_datetime(["2024-03-01", "2024-05-02", None, "2024-03-01"])
 
 def spellings(values, *dtypes):
     series = pd.Series(values)
-    return [series.astype(dtype) for dtype in dtypes]
+    # pandas 3.0 overwrites the gaps of dates that it converts to Arrow.
+    return [series.copy().astype(dtype) for dtype in dtypes]
 
 
 def families(rng):

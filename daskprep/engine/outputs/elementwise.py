@@ -8,7 +8,7 @@ from typing import Any
 
 import dask.array as da
 import dask.dataframe as dd
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
