@@ -200,7 +200,46 @@ def test_an_outcome_given_as_values_may_also_be_dropped_by_name():
         assert list(dp.Drop("y").fit_transform(frame, y)) == ["a"]
 
 
-def test_a_column_that_is_the_outcome_under_other_labels_is_pointed_out():
-    frame = pd.DataFrame({"churn": ["no"] * 150 + ["yes"] * 50, "town": ["Ely", "York"] * 100})
+def churn(n=200, in_order=False):
+    left = np.arange(n) >= 0.75 * n if in_order else np.random.default_rng(0).random(n) < 0.3
+    return noise(n, 2).assign(churn=np.where(left, "yes", "no"), town=["Ely", "York"] * (n // 2))
+
+
+RECODINGS = {
+    "text": lambda column: column,
+    "categories": lambda column: column.astype("category"),
+    "1 and 2": lambda column: (column == "yes") + 1.0,
+    "gaps": lambda column: column.where(column == "yes"),
+}
+
+
+@pytest.mark.parametrize("in_order", [False, True])
+@pytest.mark.parametrize("recode", RECODINGS.values(), ids=RECODINGS)
+def test_a_column_that_is_the_outcome_under_other_labels_is_no_predictor(recode, in_order):
+    frame = churn(in_order=in_order)
+    y, frame = pd.factorize(frame.churn)[0], frame.assign(churn=recode(frame.churn))
     with pytest.warns(UserWarning, match="Column 'churn' matches y class for class"):
-        dp.DummyVars().fit(frame, pd.factorize(frame.churn)[0])
+        result = dp.DummyVars().fit_transform(frame, y)
+    assert list(result) == ["x0", "x1", "town.Ely", "town.York"]
+    assert "churn" in dp.FlagMissing().fit_transform(frame.assign(y=y), "y")
+
+
+def test_an_outcome_of_many_classes_is_known_under_other_labels_too():
+    y = np.random.default_rng(0).integers(0, 60, 1000)
+    with pytest.warns(UserWarning, match="Column 'kind' matches"):
+        assert "kind" not in dp.PreProcess().fit_transform(noise(1000, 2).assign(kind=y + 7), y)
+
+
+@pytest.mark.parametrize(
+    ("column", "y"),
+    [
+        (np.arange(200), np.arange(200)[::-1]),
+        (np.arange(200) // 2, np.arange(200) // 2 + 1),
+        (np.arange(200) % 4, np.arange(200) % 4 / 3),
+        (np.where(np.arange(200) == 5, "a", "b"), np.arange(200) == 5),
+        (np.r_[np.arange(199) % 2, 0] + 1, np.arange(200) % 2),
+    ],
+    ids=["distinct", "repeated rows", "a quantity", "chance", "but for one row"],
+)
+def test_a_predictor_that_only_resembles_the_outcome_stays(column, y):
+    assert "c" in dp.PreProcess().fit_transform(noise(200, 2).assign(c=column), y)

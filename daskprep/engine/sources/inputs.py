@@ -16,15 +16,10 @@ from dask.tokenize import tokenize
 from daskprep.engine.runtime.settings import dtypes_as_given
 from daskprep.engine.sources.base import Data, Source
 from daskprep.engine.sources.dask_source import DaskSource
+from daskprep.engine.sources.leaks import columns_holding
 from daskprep.engine.sources.memory_source import MemorySource
-from daskprep.engine.sources.outcome import (
-    DaskWithOutcome,
-    MemoryWithOutcome,
-    columns_equal_to,
-    columns_recoded_as,
-    outcome_series,
-)
-from daskprep.support.wording import quoted, suggestion, warn
+from daskprep.engine.sources.outcome import DaskWithOutcome, MemoryWithOutcome, outcome_series
+from daskprep.support.wording import suggestion
 from daskprep.table import Label, Labels
 from daskprep.table.columns import column_of
 from daskprep.table.containers import Container, as_series, check_unique, open_container
@@ -98,7 +93,7 @@ def _columns_of(y: Any) -> list[Any]:
 
 
 def _holding(y: Any, table: Container | dd.DataFrame, labels: Labels) -> list[Label]:
-    """The columns that would leak the outcome: one of its name, and in memory any equal to it."""
+    """The columns that would leak the outcome: one of its name, and in memory any that holds it."""
     name = getattr(y, "name", None)
     # pandas numbers the columns of any table, so a shared number is no sign of a shared meaning.
     found: list[Label] = [name] if isinstance(name, str | tuple) and name in labels else []
@@ -106,15 +101,8 @@ def _holding(y: Any, table: Container | dd.DataFrame, labels: Labels) -> list[La
         return [name] if _is_own_column(y, table, labels) else found
     if dask.is_dask_collection(y):
         return found
-    values = column_of(outcome_series(y))
-    found += columns_equal_to(values, table.block)
-    # Unlike a copy, it could be a true predictor, so it is the user's to remove.
-    if not found and (recoded := list(columns_recoded_as(values, table.block))):
-        warn(
-            f"Column {quoted(recoded)} matches y class for class, so it gives the answer away. "
-            "If it is the outcome, leave it out of the data, or pass y as a Series of that name."
-        )
-    return found
+    # Once the outcome's own column is known by name, another that matches it is a true predictor.
+    return found + columns_holding(column_of(outcome_series(y)), table.block, recodings=not found)
 
 
 def _is_own_column(y: Any, data: Data, labels: Labels) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Set
+from collections.abc import Set
 from dataclasses import replace
 from typing import Any
 
@@ -17,17 +17,13 @@ from daskprep.engine.runtime.settings import dtypes_as_given, stable_partitions
 from daskprep.engine.sources.base import Partitions
 from daskprep.engine.sources.dask_source import DaskSource, schema_block
 from daskprep.engine.sources.memory_source import MemorySource
-from daskprep.table import Block, Column, Label, from_frame
+from daskprep.table import Label, from_frame
 from daskprep.table.casts import casts_for
-from daskprep.table.columns import NUMBER_LIKE, as_numbers, column_of, is_missing, kind_of
+from daskprep.table.columns import column_of
 from daskprep.table.containers import Container, as_series
 from daskprep.table.schema import Placeholder
-from daskprep.table.text import as_text
 
 _WAY_OUT = "Put the outcome in the data and pass its name as y."
-# Enough to tell nearly any column from the outcome.
-FIRST_ROWS = 32
-MANY_ROWS = 100
 
 
 def outcome_series(y: Any) -> pd.Series:
@@ -40,55 +36,6 @@ def outcome_series(y: Any) -> pd.Series:
         raise ValueError(f"y must be one column, but its shape is {values.shape}. {_WAY_OUT}")
     is_typed = isinstance(y, pd.api.extensions.ExtensionArray)
     return pd.Series(y if is_typed else values.ravel()).infer_objects()
-
-
-def columns_equal_to(y: Column, block: Block) -> Iterator[Label]:
-    """By value, whatever the dtypes. A constant is equal to too much to be a sign of anything."""
-    if len(y) != block.n_rows:
-        return
-    first = y[:FIRST_ROWS]
-    for label in block.labels:
-        is_same = _are_equal(block[label][:FIRST_ROWS], first) and _are_equal(block[label], y)
-        if is_same and not _are_equal(y[1:], y[:-1]):
-            yield label
-
-
-def columns_recoded_as(y: Column, block: Block) -> Iterator[Label]:
-    """Those that hold y's classes under other names, in too many rows for it to be chance."""
-    if len(y) != block.n_rows or len(y) < MANY_ROWS:
-        return
-    # From all over the table, which may be sorted by class.
-    some = slice(None, None, len(y) // MANY_ROWS)
-    sample = _classes(y[some])
-    if not 0 < sample.max() < MANY_ROWS // 10:
-        return
-    for label in (c for c in block.labels if block.dtype(c).kind in "iubO"):
-        is_alike = np.array_equal(_classes(block[label][some]), sample)
-        if is_alike and np.array_equal(_classes(block[label]), _classes(y)):
-            yield label
-
-
-def _classes(column: Column) -> np.ndarray:
-    """Numbered as they first appear."""
-    try:
-        return pd.factorize(column)[0]
-    except (TypeError, NotImplementedError):
-        return np.zeros(len(column))  # lists, for instance
-
-
-def _are_equal(a: Column, b: Column) -> bool:
-    if kind_of(a.dtype) in NUMBER_LIKE and kind_of(b.dtype) in NUMBER_LIKE:
-        # At the precision of the coarser, since neural networks are handed their y as float32.
-        dtype = np.float32 if np.dtype(np.float32) in (a.dtype, b.dtype) else np.float64
-        with np.errstate(over="ignore"):
-            first, second = (as_numbers(c, None).astype(dtype, copy=False) for c in (a, b))
-        return np.array_equal(first, second, equal_nan=True)
-    # Labelling every number of a wide table would be slow, so try one row first.
-    present = np.flatnonzero(~is_missing(b))[:1]
-    try:
-        return as_text(a[present]).equals(as_text(b[present])) and as_text(a).equals(as_text(b))
-    except (TypeError, ValueError, NotImplementedError):
-        return False  # values that have no label, such as lists
 
 
 def _check_aligned(n_rows: int, index: pd.Index | None, y: pd.Series, by_label: bool) -> None:
