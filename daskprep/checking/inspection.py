@@ -96,7 +96,7 @@ class Inspection:
         return {i: t for i, t in enumerate(self.replay.transforms) if isinstance(t, Expectations)}
 
     def _inputs(self, watched: Mapping[int, Collection[Label]]) -> frozenset[Label]:
-        return Chain.trace(self.replay.transforms, watched).inputs
+        return Chain.trace(self.replay.transforms, watched).required
 
     def _watched(self, without: Collection[Label] = ()) -> dict[int, list[Label]]:
         """By depth, the columns to check, less those that are made from any of these."""

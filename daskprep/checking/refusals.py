@@ -77,7 +77,7 @@ def trials(replay: Replay, schema: Schema) -> Iterator[Attempt]:
         for reads, function in _trials_of(transform) if transform else ():
             tap = Tap(depth, _Trial(reads, function))
             attempt = Attempt.of([tap], replay.transforms, schema)
-            if given.issuperset(reads) and len(attempt.columns) == len(attempt.job.chain.inputs):
+            if given.issuperset(reads) and attempt.job.chain.required <= set(attempt.columns):
                 yield attempt
 
 

@@ -10,7 +10,7 @@ from functools import cached_property
 
 from daskprep.core.step import Transform
 from daskprep.support.budget import BLOCK_BYTES, rows_within
-from daskprep.table import Block, Label
+from daskprep.table import Block, Label, Labels
 from daskprep.table.stacking import stacked
 
 OBSERVER: ContextVar[Callable[[Transform, Block, Block], None] | None]
@@ -20,22 +20,34 @@ OBSERVER = ContextVar("observer", default=None)
 
 @dataclass(frozen=True)
 class Chain:
-    inputs: frozenset[Label]
+    required: frozenset[Label]
     links: tuple[tuple[Transform | None, frozenset[Label]], ...]
     """Each transform (None if nothing wanted comes from it) and the columns it is given."""
+    keyed_by: Labels
+    """The columns of ``Block.origin``, if the table has them all."""
 
     @classmethod
-    def trace(cls, transforms: Sequence[Transform], wanted: Mapping[int, Iterable[Label]]) -> Chain:
+    def trace(
+        cls,
+        transforms: Sequence[Transform],
+        wanted: Mapping[int, Iterable[Label]],
+        keyed_by: Labels = (),
+    ) -> Chain:
         """``wanted`` lists columns by depth: the number of transforms applied."""
         deepest = max(wanted)
         needed, links = set(wanted[deepest]), []
         for depth in reversed(range(deepest)):
             transform = transforms[depth]
             is_used = not needed.isdisjoint(transform.written)
-            needed = transform.inputs_for(needed) if is_used else needed
+            if is_used:
+                needed, keyed_by = transform.inputs_for(needed), keyed_by or transform.keyed_by
             links.append((transform if is_used else None, frozenset(needed)))
             needed = needed.union(wanted.get(depth, ()))
-        return cls(frozenset(needed), tuple(reversed(links)))
+        return cls(frozenset(needed), tuple(reversed(links)), keyed_by)
+
+    @cached_property
+    def inputs(self) -> frozenset[Label]:
+        return self.required.union(self.keyed_by)
 
     def codable(self, kept: Iterable[Label] = ()) -> set[Label]:
         """The inputs that could be read as categoricals without changing any result.
@@ -68,6 +80,10 @@ class Chain:
 
     def blocks(self, block: Block) -> Iterator[Block]:
         """The block at each depth, starting with 0."""
+        if self.keyed_by:
+            block.origin = None
+            if all(label in block for label in self.keyed_by):
+                block.origin = block.select(self.keyed_by)
         yield block
         for transform, given in self.links:
             if transform is not None:

@@ -85,7 +85,7 @@ class Replay(Saveable):
 
     @cached_property
     def _brought(self) -> Labels:
-        return tuple(label for label in self.contract.used if label in self.chain.inputs)
+        return tuple(label for label in self.contract.used if label in self.chain.required)
 
     @cached_property
     def needed(self) -> Labels:

@@ -86,6 +86,11 @@ class Transform(Saveable, ABC):
         """As for a statistic. Only what ``for_fitted_table`` returns may be."""
         return False
 
+    @property
+    def keyed_by(self) -> Labels:
+        """As for a statistic, but new data may lack them."""
+        return ()
+
     def invert(self, block: Block) -> Block:
         raise self._no_inverse()
 

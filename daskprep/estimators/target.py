@@ -2,29 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, fields, replace
-from functools import cached_property, partial
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from daskprep.core.step import Lesson, Outline, Transform
+from daskprep.core.step import Lesson, Outline
 from daskprep.estimators.base import Options
-from daskprep.estimators.encoders import LevelEncoder, LevelLookup
+from daskprep.estimators.encoders import LevelEncoder
+from daskprep.estimators.target_means import TargetMeans
 from daskprep.formula.levels import sorted_labels
 from daskprep.stats.base import UNKNOWN, Statistic
 from daskprep.stats.counts.by_level import Cells
-from daskprep.stats.counts.outcome_by_level import OutcomeByLevel, RowFolds
+from daskprep.stats.counts.outcome_by_level import HALVES, OutcomeByLevel, RowFolds
 from daskprep.stats.moments.shrinkage import Weighted, medians_of, moments_of, rows_in, shrunk
 from daskprep.stats.moments.spread import Moments
 from daskprep.stats.order.quantiles import Quantiles
 from daskprep.stats.rows.fingerprint import Fingerprint, Fingerprints
+from daskprep.stats.rows.keys import key_columns
+from daskprep.stats.rows.known import RowWords, Words
 from daskprep.support.limits import MAX_FOLDS
 from daskprep.support.options import check_choice, check_number
-from daskprep.support.wording import counted, quoted
-from daskprep.table import Block, Floats, Kind, Label, Labels, Schema
+from daskprep.table import Floats, Kind, Label, Labels, Schema
 from daskprep.table.columns import NUMBER_LIKE
 from daskprep.table.threads import map_each
 
@@ -32,74 +34,13 @@ GROUPS = {"auto": 5, "continuous": 0, "multiclass": None}
 """By ``target_type``, how many whole numbers are still classes."""
 
 
-@dataclass(frozen=True, eq=False)
-class TargetMeans(LevelLookup):
-    """Its tables are by output, by the fold left out (lastly none), and by place."""
-
-    classes: tuple[str, ...]
-    """Those whose share is given; none for a quantity."""
-    folds: tuple[str, ...]
-    seed: int
-    fingerprint: Fingerprint
-
-    @cached_property
-    def names(self) -> dict[Label, Labels]:
-        if len(self.classes) <= 1:
-            return {label: (label,) for label in self.levels}
-        return {label: tuple(f"{label}_{name}" for name in self.classes) for label in self.levels}
-
-    @property
-    def writes(self) -> Labels:
-        return tuple(name for names in self.names.values() for name in names)
-
-    def fitted_table(self) -> Fingerprint:
-        return self.fingerprint
-
-    def for_fitted_table(self) -> Transform:
-        return _OutOfFold(*(getattr(self, field.name) for field in fields(self)))
-
-    def apply(self, block: Block) -> Block:
-        left_out = self._left_out(block)
-
-        def encode(label: Label) -> Iterator[tuple[Label, Floats]]:
-            table = self.tables[label]
-            cells = left_out * table.shape[-1] + self.places(block, label)
-            return zip(self.names[label], [output.take(cells) for output in table], strict=True)
-
-        return block.expand(
-            dict(zip(self.levels, map_each(encode, list(self.levels)), strict=True))
-        )
-
-    def _left_out(self, block: Block) -> Any:
-        return len(self.folds)
-
-    def describe(self) -> list[tuple[str, str]]:
-        what = f"share of {quoted(self.classes)}" if self.classes else "mean outcome"
-        return self.lines("target", f", by {what}, in {counted(len(self.folds), 'fold')}")
-
-
-@dataclass(frozen=True, eq=False)
-class _OutOfFold(TargetMeans):
-    @property
-    def reads(self) -> Labels:
-        return Fingerprints(tuple(self.levels), self.fingerprint.key).reads
-
-    @property
-    def positional(self) -> bool:
-        return self.fingerprint.key is None
-
-    def _left_out(self, block: Block) -> Any:
-        folds, names = RowFolds(len(self.folds), self.seed, self.fingerprint.key).of(block)
-        return np.array([self.folds.index(name) for name in names], np.int64).take(folds)
-
-
 class TargetEncode(LevelEncoder):
     """Replace each level with its mean outcome, drawn towards the overall mean.
 
-    One scan, after a count of the rows if a Dask frame's lengths are unknown. The table that it
-    was fitted on is always encoded out of fold, so that no row is given its own outcome; any other
-    table gets the means of all rows. A gap is a level, and a level not seen in fit gets the
-    overall mean. Rows with no outcome are not learned from.
+    One scan, after a count of the rows if a Dask frame's lengths are unknown. The rows that it
+    was fitted on are encoded out of fold, also once they are sorted, filtered or repeated, so that
+    none is given its own outcome; new rows get the means of all. A gap is a level, and a level not
+    seen in fit gets the overall mean. Rows with no outcome are not learned from.
 
     Of two classes, the share of the later in sorted order is given; of more, a column
     ``<column>_<class>`` for each.
@@ -176,8 +117,13 @@ class TargetEncode(LevelEncoder):
                 "TargetEncode requires y to be passed, but the target y is None. "
                 "Pass the name of the outcome's column."
             )
-        by_level = OutcomeByLevel(columns, outcome, self._groups(schema), folds)
-        return [by_level, Fingerprints(columns, folds.column)] if columns else []
+        groups, key = self._groups(schema), key_columns(schema)
+        wanted: list[Statistic[Any]] = [
+            OutcomeByLevel(columns, outcome, groups, folds, key if folds.column is None else ()),
+            Fingerprints(columns, folds.column),
+            *([RowWords(columns, outcome, key)] if key else []),
+        ]
+        return wanted if columns else []
 
     def _groups(self, schema: Schema) -> int | None:
         check_choice("target_type", self.target_type, GROUPS)
@@ -200,13 +146,18 @@ class TargetEncode(LevelEncoder):
     def learn(self, schema: Schema, *results: Any) -> Lesson:
         if not results:
             return []
-        by_column, fingerprint = results
+        by_column, fingerprint, *words = results
         first = next(iter(by_column.values()))
         self._check(first, schema.outcome)
         classes, smooth = _wanted_classes(first, schema), self.smooth
-        encode = partial(
-            shrunk, classes=classes, smooth=None if isinstance(smooth, str) else smooth
-        )
+        has_halves = tuple(first.folds[: len(HALVES)]) == HALVES
+        longest = max(by_column.values(), key=lambda cells: cells.index.n_places)
+        by_level = rows_in(longest)[:, : len(HALVES) if has_halves else None].sum(axis=1)
+
+        def encode(cells: Cells) -> Floats:
+            dealings = cells.split(len(HALVES)) if has_halves else [cells]
+            return shrunk(dealings, classes, None if isinstance(smooth, str) else smooth)
+
         return TargetMeans(
             {label: cells.index.levels for label, cells in by_column.items()},
             dict(zip(by_column, map_each(encode, list(by_column.values())), strict=True)),
@@ -214,6 +165,7 @@ class TargetEncode(LevelEncoder):
             tuple(first.folds),
             self._row_folds(schema).seed,
             fingerprint,
+            words[0].known(tuple(by_column), key_columns(schema), by_level) if words else None,
         )
 
     def offers(self, schema: Schema) -> dict[Statistic[Any], Callable[..., Any]]:
@@ -255,15 +207,16 @@ def _of_output(
     learned: Sequence[TargetMeans],
     by_column: dict[Label, Cells],
     fingerprint: Fingerprint,
+    *_: Words,
 ) -> Any:
     """A statistic of the values out of fold, if every row has an outcome and so was counted."""
     [fit], columns = learned, []
     for label, cells in by_column.items():
-        counts = rows_in(cells)
+        counts = rows_in(cells)[:, fit.own_folds]
         if counts.sum() < fingerprint.n_rows or len(fit.classes) > 1:
             return UNKNOWN
         occur = counts > 0
-        columns.append(Weighted(label, fit.tables[label][0, :-1].T[occur], counts[occur]))
+        columns.append(Weighted(label, fit.tables[label][0, fit.own_folds].T[occur], counts[occur]))
     return work_out(columns)
 
 

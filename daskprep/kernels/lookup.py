@@ -15,6 +15,7 @@ from numba.core import cgutils
 from daskprep.kernels.compiler import (
     Bytes,
     BytesOut,
+    Floats,
     Hashes,
     HashesOut,
     Ints,
@@ -202,3 +203,13 @@ def stir(codes: Ints, hashes: Hashes, out: HashesOut) -> None:
     """One more column into the hash of each row."""
     for i in range(len(codes)):
         out[i] = mix(out[i] + (hashes[np.uint64(codes[i])] if codes[i] >= 0 else _MULTIPLIERS[1]))
+
+
+@kernel
+def stir_numbers(values: Floats, out: HashesOut) -> None:
+    """To the digits of a float32, which come through most conversions. Both zeros are one."""
+    for i in range(len(values)):
+        bits = np.uint64(np.float32(values[i] + 0.0).view(np.uint32))
+        out[i] = mix(
+            out[i] + (bits + _MULTIPLIERS[0] if values[i] == values[i] else _MULTIPLIERS[1])
+        )

@@ -114,6 +114,11 @@ class Statistic(ABC, Generic[State]):
         return self.columns
 
     @property
+    def keyed_by(self) -> Labels:
+        """The columns of the untransformed table that it needs in ``Block.origin``."""
+        return ()
+
+    @property
     def positional(self) -> bool:
         """Whether it needs ``Block.start``, and the rows in the same order at every read."""
         return False

@@ -42,9 +42,11 @@ class Block:
         Which partition of the scan the rows come from.
     start : int or None
         Position of the first row in the whole table; known once the table has been scanned.
+    origin : Block or None
+        A few columns of the same rows as they entered a chain, if it is to tell rows apart.
     """
 
-    __slots__ = ("_columns", "_memo", "index", "n_rows", "number", "start")
+    __slots__ = ("_columns", "_memo", "index", "n_rows", "number", "origin", "start")
 
     def __init__(
         self,
@@ -53,6 +55,7 @@ class Block:
         index: pd.Index | None = None,
         number: int = 0,
         start: int | None = None,
+        origin: Block | None = None,
     ) -> None:
         self._columns = columns
         self._memo: dict[Hashable, Any] = {}
@@ -60,10 +63,11 @@ class Block:
         self.index = index
         self.number = number
         self.start = start
+        self.origin = origin
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Without the memo, whose views hold addresses."""
-        return Block, (self._columns, self.n_rows, self.index, self.number, self.start)
+        return Block, (self._columns, self.n_rows, self.index, self.number, self.start, self.origin)
 
     # Reading
 
@@ -186,7 +190,7 @@ class Block:
 
     def with_columns(self, columns: dict[Label, Column]) -> Block:
         """The same rows, with these columns and no others."""
-        return Block(columns, self.n_rows, self.index, self.number, self.start)
+        return Block(columns, self.n_rows, self.index, self.number, self.start, self.origin)
 
     def select(self, labels: Iterable[Label]) -> Block:
         """Those of the columns that are here, in the order given."""
@@ -270,7 +274,8 @@ class Block:
         start = None
         if self.start is not None and isinstance(rows, slice) and rows.step in (None, 1):
             start = self.start + range(self.n_rows)[rows].start
-        return Block(columns, len(index), index, self.number, start)
+        origin = None if self.origin is None else self.origin.take(rows)
+        return Block(columns, len(index), index, self.number, start, origin)
 
     def pieces(self, most_rows: int) -> Iterator[Block]:
         """The rows in order, as one block or more of nearly equal length. Nothing is copied."""

@@ -57,6 +57,8 @@ class Schema:
     """Columns whose dtype an earlier step may still change."""
     stems: tuple[str, ...] = ()
     """How the names begin of columns that an earlier step may add, but likely will not."""
+    origin: Schema | None = None
+    """That of the table before any step, once a step has changed it."""
 
     def __post_init__(self) -> None:
         stored = self.empty.select(self.casts)
@@ -70,7 +72,7 @@ class Schema:
     def after(self, empty: Block) -> Schema:
         """Once a step has left these columns."""
         gone = self.gone.union(label for label in self.labels if label not in empty)
-        return replace(self, empty=empty, casts={}, gone=gone)
+        return replace(self, empty=empty, casts={}, gone=gone, origin=self.origin or self)
 
     def __contains__(self, label: Label) -> bool:
         return label in self.empty

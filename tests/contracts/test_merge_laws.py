@@ -159,7 +159,9 @@ def state_of(statistic, blocks, rng):
 
 
 def result_of(statistic, block, edges, rng):
-    block = Block({label: block[label] for label in block.labels}, block.n_rows, start=0)
+    block = Block(
+        {label: block[label] for label in block.labels}, block.n_rows, None, 0, 0, block.origin
+    )
     while isinstance(statistic, Statistic):
         pieces = [block.take(slice(a, b)) for a, b in pairwise([0, *edges, block.n_rows])]
         with np.errstate(all="ignore"):

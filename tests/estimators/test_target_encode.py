@@ -167,7 +167,8 @@ def test_noise_with_a_level_for_every_three_rows_predicts_nothing():
     assert roc_auc_score(frame["y"], fit.transform(frame[["id"]])["id"]) == pytest.approx(
         0.5, abs=0.02
     )
-    assert roc_auc_score(frame["y"][1:], fit.transform(frame[1:])["id"]) > 0.75
+    own_outcome_included = frame["id"].map(fit.encodings_["id"]["id"])
+    assert roc_auc_score(frame["y"], own_outcome_included) > 0.75
 
 
 SAME_TABLE = {
@@ -194,6 +195,7 @@ def test_the_fitted_table_is_known_in_any_form_and_no_other_is(form, folds, tmp_
     np.testing.assert_allclose(encoded(fit.transform(form(train))), expected, atol=1e-12)
     other = train.copy()
     other.loc[len(other) - 1, "shop"] = "another"
+    other["x"] += 1
     expected = theirs.transform(other[FACTORS])
     np.testing.assert_allclose(encoded(fit.transform(form(other))), expected, atol=1e-12)
 
@@ -252,14 +254,14 @@ def test_a_fitted_partition_is_known_on_its_own(folds, tmp_path):
     theirs, expected = oracle(train, dealt(len(train)) if folds == 5 else train["fold"])
     for part in (frame.partitions[1], dp.read(tmp_path / "train").partitions[1], train[200:400]):
         np.testing.assert_allclose(encoded(fit.transform(part)), expected[200:400], atol=1e-12)
-    other = train[201:401]
+    other = train[201:401].assign(x=0.0)
     for part in (other, dd.from_pandas(other, 1)):
         np.testing.assert_allclose(encoded(fit.transform(part)), theirs.transform(other[FACTORS]))
 
 
 def test_the_next_month_of_a_panel_is_new():
     month = sales(100)
-    train = pd.concat([month, month.assign(y=month["x"])], ignore_index=True)
+    train = pd.concat([month.assign(x=1.0), month.assign(x=2.0, y=month["x"])], ignore_index=True)
     fit = dp.TargetEncode().fit(cut(train, [100]), "y")
     theirs, _ = oracle(train, dealt(len(train)))
     np.testing.assert_allclose(encoded(fit.transform(month)), theirs.transform(month[FACTORS]))

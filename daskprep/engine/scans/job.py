@@ -49,7 +49,8 @@ class Job:
         for depth, statistic in taps:
             wanted[depth].update(statistic.reads)
         starts = None if lengths is None else np.cumsum([0, *lengths]).tolist()
-        return cls(taps, Chain.trace(transforms, wanted), starts)
+        keyed_by = max((tap.statistic.keyed_by for tap in taps), key=len, default=())
+        return cls(taps, Chain.trace(transforms, wanted, keyed_by), starts)
 
     @property
     def positional(self) -> bool:

@@ -50,7 +50,7 @@ class Cells:
 
     @property
     def matrix(self) -> Floats:
-        return self.array.reshape(len(self.array), -1)
+        return np.ascontiguousarray(self.array).reshape(len(self.array), -1)
 
     def admit(self, folds: Sequence[str], classes: Sequence[str] | None) -> tuple[np.ndarray, ...]:
         """Make cells for every place, and these folds and classes. Returns their positions."""
@@ -82,6 +82,11 @@ class Cells:
         for i, value in enumerate(values - anchor):
             squares += counts[:, :, i] * (value - mean) ** 2
         return replace(self, classes=None, anchor=float(anchor), room=moments)
+
+    def split(self, n_folds: int) -> list[Cells]:
+        """The first so many folds, then the rest."""
+        parts = slice(n_folds), slice(n_folds, None)
+        return [replace(self, folds=self.folds[part], room=self.array[:, part]) for part in parts]
 
     def shards(self, n: int) -> list[Cells]:
         """The gap, then the levels by their hash; or, if they are few, everything and nothing."""

@@ -15,8 +15,11 @@ from daskprep import kernels
 from daskprep.stats.counts.by_level import Cells, LevelCounts
 from daskprep.stats.counts.classes import few_values, whole_classes
 from daskprep.stats.counts.levels import FIRST_LEVEL, LevelIndex, coded
+from daskprep.stats.rows.keys import halves
 from daskprep.support.limits import MAX_FOLDS, check_classes
-from daskprep.table import Block, Floats, Label
+from daskprep.table import Block, Floats, Label, Labels
+
+HALVES = ("one half", "the other half")
 
 
 @dataclass(frozen=True)
@@ -39,16 +42,24 @@ class RowFolds:
         return folds, [str(fold) for fold in range(self.n_folds)]
 
     def _named(self, block: Block) -> tuple[np.ndarray, list[str]]:
-        folds, names = _few(block, self.column)
+        folds, names = few_levels(block, self.column)
         if (folds < 0).any():
             raise ValueError(f"Column {self.column!r} has gaps. Give every row a fold.")
         return folds, names
 
 
-def _few(block: Block, label: Label) -> tuple[np.ndarray, list[str]]:
+def few_levels(block: Block, label: Label) -> tuple[np.ndarray, list[str]]:
     """Each row's position among the levels that occur, -1 for a gap; and those levels."""
     index = LevelIndex()
     return index.places(coded(block, label), add=True) - FIRST_LEVEL, list(index.levels)
+
+
+def _columns(
+    dealings: list[np.ndarray], n_classes: int, positions: np.ndarray, classes: np.ndarray
+) -> list[np.ndarray]:
+    """Of the cells, for each way of dealing the rows; negative for a row with no outcome."""
+    own = np.r_[positions, -(2**62)].take(classes)
+    return [folds * n_classes + own for folds in dealings]
 
 
 @dataclass(frozen=True)
@@ -59,6 +70,8 @@ class OutcomeByLevel(LevelCounts):
     groups: int | None
     """As for ``whole_classes``, so 0 for a sure quantity. None for sure classes."""
     folds: RowFolds
+    key: Labels = ()
+    """If given, each row is counted again in one of two ``HALVES``, by its values in these."""
 
     name = "the outcome by level"
 
@@ -66,6 +79,10 @@ class OutcomeByLevel(LevelCounts):
     def reads(self) -> tuple[Label, ...]:
         named = () if self.folds.column is None else (self.folds.column,)
         return (*self.columns, self.outcome, *named)
+
+    @property
+    def keyed_by(self) -> Labels:
+        return self.key
 
     @property
     def positional(self) -> bool:
@@ -81,18 +98,32 @@ class OutcomeByLevel(LevelCounts):
         if self._is_quantity([cells.classes, labels]):
             cells, labels = cells.as_quantity(), None
         places = cells.index.places(coded(block, cells.label), add=True)
-        own_folds, own_classes = cells.admit(names, labels)
-        folds = folds if names == cells.folds else own_folds.take(folds)
+        own_folds, own_classes = cells.admit([*HALVES, *names] if self.key else names, labels)
+        own_folds = own_folds[len(own_folds) - len(names) :]
+        dealings = [block.memo((self.folds, *own_folds), own_folds.take, folds)]
+        dealings += [halves(block)] if self.key else []
         if cells.classes is not None:
-            columns = folds * len(cells.classes) + np.r_[own_classes, 0].take(classes)
-            kernels.cells.add_ones(places, np.where(classes < 0, -1, columns), cells.matrix)
+            # The columns are the same for every factor whose cells are laid out alike.
+            layout = (
+                self.outcome,
+                self.groups,
+                self.folds,
+                self.key,
+                *cells.folds,
+                None,
+                *cells.classes,
+            )
+            n_classes = len(cells.classes)
+            for columns in block.memo(layout, _columns, dealings, n_classes, own_classes, classes):
+                kernels.cells.add_ones(places, columns, cells.matrix)
             return cells
         values = self._values(block)
         if np.isnan(cells.anchor) and len(present := values[~np.isnan(values)][:15]):
             # Not simply the first, which may be an outlier.
             middle = np.sort(present)[len(present) // 2]
             cells.anchor = float(middle) if np.isfinite(middle) else 0.0
-        kernels.cells.add_values(places, folds, values, cells.anchor, cells.matrix)
+        for folds in dealings:
+            kernels.cells.add_values(places, folds, values, cells.anchor, cells.matrix)
         return cells
 
     def merge_column(self, parts: Sequence[Cells]) -> Cells:
@@ -122,7 +153,7 @@ class OutcomeByLevel(LevelCounts):
     def _classes(self, block: Block) -> tuple[np.ndarray, list[str] | None]:
         """Each row's position among the block's classes, and their names; None if it has none."""
         if self.groups is None:
-            return _few(block, self.outcome)
+            return few_levels(block, self.outcome)
         few = few_values(block, self.outcome, self.groups) if self.groups else None
         if few is None or (few.values and not whole_classes(few, self.groups)):
             return np.empty(0), None
@@ -133,7 +164,7 @@ class OutcomeByLevel(LevelCounts):
         return classes, [str(int(value)) for value in known]
 
     def _check_folds(self, names: list[str]) -> None:
-        if len(names) > MAX_FOLDS:
+        if len(set(names).difference(HALVES)) > MAX_FOLDS:
             raise ValueError(
                 f"Column {self.folds.column!r} names more than {MAX_FOLDS} folds, which is the "
                 "limit. Give each group of rows one of a few fold numbers."

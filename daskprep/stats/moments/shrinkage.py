@@ -15,25 +15,31 @@ from daskprep.stats.order.ranks import Ranked, ranks_of
 from daskprep.table import Floats, Label
 
 
-def shrunk(cells: Cells, classes: Sequence[str], smooth: float | None) -> Floats:
+def shrunk(dealings: Sequence[Cells], classes: Sequence[str], smooth: float | None) -> Floats:
     """By class (just one for a quantity), by the fold left out (lastly none), and by place.
 
-    Without ``smooth``, the overall mean counts for the level's variance over the outcome's.
+    Each of ``dealings`` has all the rows, in folds of its own. Without ``smooth``, the overall
+    mean counts for the level's variance over the outcome's.
     """
-    n_places, n_folds, _ = cells.array.shape
-    tables = np.empty((len(classes) or 1, n_folds + 1, n_places))
-    weight = -1 if smooth is None else smooth
+    edges = np.cumsum([0, *(len(cells.folds) for cells in dealings)])
+    tables = np.empty((len(classes) or 1, edges[-1] + 1, dealings[0].index.n_places))
+    for cells, first, stop in zip(dealings, edges, edges[1:], strict=False):
+        _fill(cells, classes, smooth, tables[:, first : stop + 1])
+    return tables
+
+
+def _fill(cells: Cells, classes: Sequence[str], smooth: float | None, tables: Floats) -> None:
+    weight, matrix = -1 if smooth is None else smooth, cells.matrix
     if cells.classes is None:
-        _shrink(cells.matrix, cells.anchor, weight, tables[0])
-        return tables
+        _shrink(matrix, cells.anchor, weight, tables[0])
+        return
     by_fold = cells.array.sum(axis=0)
     whole = by_fold.sum(axis=0)
     rest = np.array([*(whole - by_fold), whole])
     rest[~rest.any(axis=1)] = whole
     priors = np.ascontiguousarray(rest.T / rest.sum(axis=1))
     for chosen, table in zip(map(cells.classes.index, classes), tables, strict=True):
-        kernels.cells.shrink_shares(cells.matrix, chosen, priors[chosen], weight, table)
-    return tables
+        kernels.cells.shrink_shares(matrix, chosen, priors[chosen], weight, table)
 
 
 def _shrink(moments: Floats, anchor: float, smooth: float, out: Floats) -> None:

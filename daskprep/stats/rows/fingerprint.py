@@ -9,11 +9,10 @@ from itertools import accumulate
 
 import numpy as np
 
-from daskprep import kernels
 from daskprep.stats.base import Statistic, by_key
-from daskprep.stats.counts.levels import coded
 from daskprep.stats.hashing import Hashes
 from daskprep.stats.rows.checksum import WORD, Checksum
+from daskprep.stats.rows.keys import level_hashes, stir_levels
 from daskprep.support.saveable import Saveable
 from daskprep.support.wording import quoted
 from daskprep.table import Block, Label, Labels
@@ -87,13 +86,11 @@ class Fingerprints(Statistic[Fingerprint]):
         return self.key is None
 
     def chunk(self, block: Block) -> Fingerprint:
-        hashes, keyed = np.zeros(block.n_rows, np.uint64), None
-        for label in self.columns:
-            _stir(block, label, hashes)
+        hashes, keyed = level_hashes(block, self.columns), None
         parts = {block.number: Checksum.of_hashes(hashes)[:]}
         head = hashes[:HEAD_ROWS].copy()
         if self.key is not None and self.key in block:
-            keyed = int(_stir(block, self.key, hashes).sum())
+            keyed = int(stir_levels(block, self.key, hashes.copy()).sum())
         return Fingerprint(self.columns, self.key, parts, head, keyed)
 
     def merge(self, states: Sequence[Fingerprint]) -> Fingerprint:
@@ -101,9 +98,3 @@ class Fingerprints(Statistic[Fingerprint]):
         head = np.concatenate([state.head for state in states])[:HEAD_ROWS].copy()
         keyed = None if states[0].keyed is None else sum(s.keyed or 0 for s in states) % WORD
         return replace(states[0], parts=parts, head=head, keyed=keyed)
-
-
-def _stir(block: Block, label: Label, hashes: Hashes) -> Hashes:
-    rows = coded(block, label)
-    kernels.lookup.stir(rows.codes, rows.hashes, hashes)
-    return hashes
