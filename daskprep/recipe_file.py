@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,10 @@ import numpy as np
 from daskprep.estimators.base import Estimator
 from daskprep.estimators.recipe import Recipe
 from daskprep.io import strict_yaml
-from daskprep.io.paths import Path, locate
+from daskprep.io.files import Path, locate
 from daskprep.support.saveable import Saveable
 from daskprep.support.wording import plain, quoted, suggestion
 from daskprep.table.selectors import Selector, is_spelled_selector, parse_selector
-
-MAX_BYTES = 2**20
 
 
 def read_recipe(path: Path) -> Recipe:
@@ -28,16 +27,10 @@ def read_recipe(path: Path) -> Recipe:
     if not filesystem.isfile(source):
         raise FileNotFoundError(f"There is no recipe file at {plain(path)}.")
     with filesystem.open(source) as file:
-        content = file.read(MAX_BYTES + 1)
-    try:
-        if len(content) > MAX_BYTES:
-            raise ValueError(f"it is over {MAX_BYTES:,} bytes, the limit.")
-        return _build(Recipe, strict_yaml.parse(content))
-    except RecursionError:
-        problem = "it is nested too deeply."
-    except ValueError as error:
-        problem = str(error)
-    raise ValueError(f"Cannot read the recipe {plain(path)}: {plain(problem)}")
+        try:
+            return strict_yaml.read(file, partial(_build, Recipe))
+        except ValueError as error:
+            raise ValueError(f"Cannot read the recipe {plain(path)}: {plain(str(error))}") from None
 
 
 def _estimators() -> dict[str, type[Estimator]]:

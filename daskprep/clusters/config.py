@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
 
 Config: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 
-MAX_BYTES = 2**20
 
 KINDS: dict[str, type[Launcher]] = {
     kind.name: kind for kind in (Local, Scheduler, SSH, Slurm, Kubernetes, Gateway)
@@ -40,16 +40,10 @@ def check_config(config: Config) -> tuple[Launcher, str]:
     if not path.is_file():
         raise FileNotFoundError(f"There is no cluster config at {config}.")
     with path.open("rb") as file:
-        content = file.read(MAX_BYTES + 1)
-    try:
-        if len(content) > MAX_BYTES:
-            raise ValueError(f"it is over {MAX_BYTES:,} bytes, the limit.")
-        return _check(strict_yaml.parse(content), path.absolute().parent)
-    except RecursionError:
-        problem = "it is nested too deeply."
-    except ValueError as error:
-        problem = str(error)
-    raise ValueError(f"{config}: {problem}")
+        try:
+            return strict_yaml.read(file, partial(_check, folder=path.absolute().parent))
+        except ValueError as error:
+            raise ValueError(f"{config}: {error}") from None
 
 
 def _check(document: Any, folder: Path) -> tuple[Launcher, str]:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence, Set
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping, Sequence, Set
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -38,6 +38,22 @@ class BlockMap(NamedTuple):
         return self._replace(function=EitherWay(own.probe, wrap(own.new), wrap(own.fitted)))
 
 
+@dataclass(frozen=True)
+class _Layout:
+    """How one table differs from that of the fit."""
+
+    relabel: Labels | None = None
+    """The fit's labels for its columns, if they are matched by position."""
+    casts: Mapping[Label, Cast] = field(default_factory=dict)
+    unknown: Labels = ()
+    """Columns that the fit never saw, which pass through."""
+    names: Labels | None = None
+    """In place of those of the outputs."""
+
+    def named(self, block: Block) -> Block:
+        return settled(_relabelled(block, self.relabel), self.casts)
+
+
 @dataclass(frozen=True, eq=False)
 class Replay(Saveable):
     """The whole of a fit. Immutable, so a lazy result cannot be changed by a later fit."""
@@ -66,7 +82,7 @@ class Replay(Saveable):
         used = examined.union(*(transform.reads for transform in transforms))
         return cls(transforms, Contract.of(before, used), outputs, halved)
 
-    @property
+    @cached_property
     def inputs(self) -> Labels:
         return tuple(self.contract.kinds)
 
@@ -118,9 +134,8 @@ class Replay(Saveable):
         """For a table with this schema. ``names`` replace those of the outputs."""
         if self.is_by_position(schema):
             warn("Columns are matched by position: only one of fit and transform had names.")
-            return BlockMap(
-                self._function(schema, (), self.inputs, {}, names), set(schema.own_labels)
-            )
+            layout = _Layout(relabel=self.inputs, names=names)
+            return BlockMap(self._function(schema, layout), set(schema.own_labels))
         _check_present(self.needed, schema, "in fit")
         is_exclusive = any(transform.exclusive for transform in self.transforms)
         unknown = () if is_exclusive else _others(schema.own_labels, self.inputs)
@@ -131,7 +146,8 @@ class Replay(Saveable):
             if label in self._brought and self.contract.kinds[label] is Kind.FACTOR
         }
         columns = (self._of_fitted_table or self).chain.inputs.union(unknown)
-        return BlockMap(self._function(schema, unknown, None, casts, names), columns, self._codable)
+        layout = _Layout(casts=casts, unknown=unknown, names=names)
+        return BlockMap(self._function(schema, layout), columns, self._codable)
 
     @cached_property
     def _of_fitted_table(self) -> Replay | None:
@@ -140,25 +156,18 @@ class Replay(Saveable):
             return None
         return replace(self, transforms=tuple(t.for_fitted_table() for t in self.transforms))
 
-    def _function(
-        self,
-        schema: Schema,
-        unknown: Labels,
-        relabel: Labels | None,
-        casts: dict[Label, Cast],
-        names: Labels | None,
-    ) -> Callable[[Block], Block]:
-        new = partial(Replay._forward, self, unknown, relabel, casts, names)
+    def _function(self, schema: Schema, layout: _Layout) -> Function:
+        new = partial(Replay._forward, self, layout)
         if self._of_fitted_table is None:
             return new
-        fitted = partial(Replay._forward, self._of_fitted_table, unknown, relabel, casts, names)
+        fitted = partial(Replay._forward, self._of_fitted_table, layout)
         # The probe travels on its own, so it takes only the levels that it may need.
         factors = (c for c in self._brought if self.contract.kinds[c] is Kind.FACTOR)
-        unsure = (c for c in factors if c in casts or not _is_text(schema, c))
+        unsure = (c for c in factors if c in layout.casts or not _is_text(schema, c))
         levels = {c: self.levels[c] for c in unsure if c in self.levels}
         bring = partial(self.contract.bring, labels=self._brought, levels=levels.copy)
         return EitherWay(
-            self._probe._replace(prepare=partial(_prepared, bring, relabel, casts)), new, fitted
+            self._probe._replace(prepare=partial(_prepared, bring, layout)), new, fitted
         )
 
     @cached_property
@@ -169,23 +178,16 @@ class Replay(Saveable):
     def _codable(self) -> set[Label]:
         return self.chain.codable(self.outputs)
 
-    def _forward(
-        self,
-        unknown: Labels,
-        relabel: Labels | None,
-        casts: dict[Label, Cast],
-        names: Labels | None,
-        block: Block,
-    ) -> Block:
-        block = _prepared(partial(self.bring, labels=self._brought), relabel, casts, block)
+    def _forward(self, layout: _Layout, block: Block) -> Block:
+        block = self.bring(layout.named(block), self._brought)
         output = self.chain.apply(block, self.outputs)
         if self.float32:
             halved = np.empty((len(self.float32), block.n_rows), dtype=np.float32)
             output.for_tiles(self.float32, lambda rows, tile: np.copyto(halved[:, rows], tile))
             output = output.assign(dict(zip(self.float32, halved, strict=True)))
-        if unknown:
-            output = output.append((label, block[label]) for label in unknown)
-        return _relabelled(output, names)
+        if layout.unknown:
+            output = output.append((label, block[label]) for label in layout.unknown)
+        return _relabelled(output, layout.names)
 
     def backward(self, schema: Schema) -> BlockMap:
         # The output for an array has lost its labels, but its columns are the outputs in order.
@@ -207,10 +209,8 @@ class Replay(Saveable):
         return restored.select(self.inputs).append((label, block[label]) for label in unknown)
 
 
-def _prepared(
-    bring: Callable[[Block], Block], relabel: Labels | None, casts: dict[Label, Cast], block: Block
-) -> Block:
-    return bring(settled(_relabelled(block, relabel), casts))
+def _prepared(bring: Function, layout: _Layout, block: Block) -> Block:
+    return bring(layout.named(block))
 
 
 def _is_text(schema: Schema, label: Label) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 import inspect
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from functools import reduce
 from operator import and_
 from typing import Any, ClassVar, Self, TypedDict, TypeVar
@@ -27,8 +28,8 @@ from daskprep.engine.sources.fitted_table import map_recognising
 from daskprep.engine.sources.inputs import open_source
 from daskprep.engine.sources.partition_starts import are_positions_known
 from daskprep.estimators.fold_fits import fit_folds
+from daskprep.io.files import Path, StorageOptions
 from daskprep.io.model import read_model, write_model
-from daskprep.io.paths import Path, StorageOptions
 from daskprep.support.options import check_choice
 from daskprep.support.saveable import Saveable
 from daskprep.support.wording import counted, plain
@@ -168,15 +169,18 @@ class Estimator(Step, Saveable, TransformerMixin, BaseEstimator, auto_wrap_outpu
             )
         output = self._output or get_config()["transform_output"]
         if output == "sparse":
-            with source.threads(self._execution(self._fitted_steps()).allow_parallel):
+            with self._threads(source):
                 return sparse_transform(source, replay, self._dtype_name)
         is_unnamed = are_arrays or replay.is_by_position(schema)
         names = tuple(self.get_feature_names_out()) if is_unnamed else None
         return self._map(source, replay.forward(schema, names), output)
 
     def _map(self, source: Source, work: BlockMap, output: str = "default") -> Data:
-        with source.threads(all(step.allow_parallel for step in (self, *self._fitted_steps()))):
+        with self._threads(source):
             return map_recognising(source, work, output)
+
+    def _threads(self, source: Source) -> AbstractContextManager[None]:
+        return source.threads(all(step.allow_parallel for step in (self, *self._fitted_steps())))
 
     def inverse_transform(self, X: Data) -> Data:
         """Undo the transform. Dropped columns stay dropped, and filled gaps stay filled."""

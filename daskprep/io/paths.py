@@ -21,8 +21,6 @@ from daskprep.io.outputs import INCOMPLETE, is_counted, unfinished
 from daskprep.io.stores import Details, details_of, is_local, is_object_store, reaching, shown
 from daskprep.support.wording import listed, warn
 
-__all__ = ["Path", "StorageOptions", "list_files", "locate"]
-
 
 def list_files(paths: Path | Iterable[Path], storage_options: StorageOptions) -> Listing:
     """Each path's files in natural order, ``p2`` before ``p10``; the paths in the order given."""

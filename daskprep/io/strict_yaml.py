@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import re
-from typing import Any
+from collections.abc import Callable
+from typing import Any, BinaryIO, TypeVar
 
 import yaml
 
+T = TypeVar("T")
+
+MAX_BYTES = 2**20
 MAX_VALUES = 10**6
 """Counted with every alias written out."""
 
@@ -67,8 +71,17 @@ def _represent_list(dumper: _Dumper, items: list[Any]) -> yaml.Node:
 _Dumper.add_representer(list, _represent_list)
 
 
-def parse(content: bytes) -> Any:
-    """Its errors end a sentence that starts with the file's name."""
+def read(file: BinaryIO, build: Callable[[Any], T]) -> T:
+    """What ``build`` makes of the data. Errors end a sentence that starts with the file's name."""
+    if len(content := file.read(MAX_BYTES + 1)) > MAX_BYTES:
+        raise ValueError(f"it is over {MAX_BYTES:,} bytes, the limit.")
+    try:
+        return build(_parse(content))
+    except RecursionError:
+        raise ValueError("it is nested too deeply.") from None
+
+
+def _parse(content: bytes) -> Any:
     try:
         return yaml.load(content.decode(), _Loader)
     except yaml.MarkedYAMLError as error:
