@@ -10,7 +10,7 @@ import numpy as np
 from daskprep.core.step import Outline, Transform
 from daskprep.estimators.base import Estimator, Options
 from daskprep.estimators.preprocess.method import describe_columns
-from daskprep.stats.counts.gaps import HasGaps
+from daskprep.stats.counts.gaps import GapCounts
 from daskprep.table import Block, Label, Labels, Schema
 from daskprep.table.columns import is_missing
 
@@ -68,15 +68,15 @@ class FlagMissing(Estimator):
         super().__init__(**options)
         self.columns = columns
 
-    def needs(self, schema: Schema) -> list[HasGaps]:
+    def needs(self, schema: Schema) -> list[GapCounts]:
         columns = schema.select(self.columns, user=self.title)
-        return [HasGaps(columns)] if columns else []
+        return [GapCounts(columns)] if columns else []
 
     def outline(self, schema: Schema) -> Outline:
         return Outline(open=True)
 
     def learn(self, schema: Schema, *results: Any) -> Transform:
-        return MissingFlags(tuple(c for found in results for c, has in found.items() if has))
+        return MissingFlags(tuple(c for found in results for c, (n, _) in found.items() if n))
 
     @property
     def flagged_(self) -> list[Label]:

@@ -30,14 +30,18 @@ class Field(NamedTuple):
         if not isinstance(self.dtype, np.dtype):
             # Some of these come out read-only. Copying one that Arrow backs costs nothing.
             return self.dtype.__from_arrow__(column).copy()
-        if not column.null_count and self.dtype.kind in "iuf" and len(column):
-            array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-            # Unlike to_numpy, this leaves the array writable, as pandas' users expect.
-            offset = array.offset * self.dtype.itemsize
-            return np.frombuffer(array.buffers()[1], self.dtype, len(array), offset)
         if column.null_count and self.dtype.kind in "iub":
             raise pa.ArrowInvalid("it has gaps")
-        return np.require(column.to_numpy(), self.dtype, "W")
+        if self.dtype.kind not in "iuf" or not len(column):
+            return np.require(column.to_numpy(), self.dtype, "W")
+        array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+        (validity, content), start = array.buffers(), array.offset
+        # Unlike to_numpy, this copies nothing. It stays writable too, as pandas' users expect.
+        values = np.frombuffer(content, self.dtype, len(array), start * self.dtype.itemsize)
+        if array.null_count:
+            gaps = np.unpackbits(~np.frombuffer(validity, np.uint8), bitorder="little")
+            values[np.flatnonzero(gaps.view(bool)[start : start + len(array)])] = np.nan
+        return values
 
     def _categorical(self, column: pa.ChunkedArray) -> pd.Categorical:
         levels = pa.array(self.dtype.categories, self.arrow_type)

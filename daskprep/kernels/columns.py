@@ -5,7 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import carray, types
+from numba.core import cgutils
 
 from daskprep.kernels.compiler import (
     Columns,
@@ -39,6 +41,14 @@ def _pointer(_: Any, address: Any) -> Any:
         return builder.inttoptr(arguments[0], context.get_value_type(types.voidptr))
 
     return types.voidptr(types.int64), generate
+
+
+def emit_fetch(builder: Any, pointer: Any, locality: int) -> None:
+    """Have the processor start to load a line: into the first-level cache for 3, second for 2."""
+    int32, line = cgutils.int32_t, builder.bitcast(pointer, cgutils.voidptr_t)
+    hint = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, int32, int32, int32])
+    prefetch = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], hint)
+    builder.call(prefetch, [line, int32(0), int32(locality), int32(1)])
 
 
 @helper

@@ -27,6 +27,8 @@ Ints: TypeAlias = NDArray[np.int64]
 IntsOut: TypeAlias = Ints
 IntMatrix: TypeAlias = Ints
 IntMatrixOut: TypeAlias = Ints
+Shorts: TypeAlias = NDArray[np.uint16]
+ShortsOut: TypeAlias = Shorts
 Hashes: TypeAlias = NDArray[np.uint64]
 HashesOut: TypeAlias = Hashes
 HashMatrixOut: TypeAlias = Hashes
@@ -46,6 +48,7 @@ for _name, _dtype, _n_axes in [
     ("Matrix", types.float64, 2),
     ("Flags", types.boolean, 1),
     ("Bytes", types.uint8, 1),
+    ("Shorts", types.uint16, 1),
     ("Hashes", types.uint64, 1),
     ("HashMatrix", types.uint64, 2),
     ("Singles", types.float32, 2),

@@ -29,6 +29,7 @@ N_ROWS, MOST_DISTINCT, SLACK, N_KEPT = range(4)
 RUN = 2048
 HELD = 2**15
 """Distinct values that a block's column may have before the rare ones are dropped."""
+PROBE_BITS = 12
 EXACT_BELOW = 2.0**53
 TOO_LARGE = -1
 _FIRST, _SECOND, _HALF = map(np.uint64, (0x9E3779B97F4A7C15, 0xD6E8FEB86659FD93, 32))
@@ -143,17 +144,20 @@ def _move_out(table: Table, n: int, keys: FloatsOut, counts: IntsOut, figures: I
 
 
 @helper
-def _looks_distinct(
-    table: Table, probe: Columns, column: int, buffer: FloatsOut, ones: Ints
-) -> bool:
-    n = n_present = start = ZERO
-    while start < probe[3] and n_present - n <= 2:
+def _looks_distinct(probe: Columns, column: int, buffer: FloatsOut, seen: HashesOut) -> bool:
+    """A value takes its slot from any other. That misses a few repeats, but needs no branch."""
+    n_present = n_repeats = start = ZERO
+    while start < probe[3] and n_repeats <= 2:
         values = load(probe, column, start, buffer[:128])
         for i in range(len(values)):
-            n_present += values[i] == values[i]
-        n, start = _add(table, n, values, ones), start + len(values)
-    _clear(table, n)
-    return n_present - n <= 2 and 4 * n > 3 * probe[3]
+            # Marked with the column, so that what earlier ones left does not count.
+            bits, is_present = _scrambled(values[i]), values[i] == values[i]
+            slot, mark = bits >> np.uint64(64 - PROBE_BITS), bits + np.uint64(column + 1)
+            n_present += is_present
+            n_repeats += is_present & (seen[slot] == mark)
+            seen[slot] = mark
+        start += len(values)
+    return n_repeats <= 2 and 4 * n_present > 3 * probe[3]
 
 
 @kernel
@@ -176,17 +180,20 @@ def count(
     value that may have been rounded is left out, and marked ``TOO_LARGE``.
     """
     n_rows, held, filled = columns[3], max(cap, HELD), 0
-    table = _new_table(max(min(n_rows, held + RUN, enough + RUN), probe[3]))
+    table = _new_table(min(n_rows, held + RUN, enough + RUN))
     buffer, ones = np.empty(RUN), np.empty(RUN, np.int64)
     for i in range(RUN):
         ones[i] = 1
+    seen = np.empty(2**PROBE_BITS, np.uint64)
+    for i in range(len(seen)):
+        seen[i] = 0
     for row in range(len(minima)):
         for i in range(minima.shape[1]):
             minima[row, i] = ~np.uint64(0)
     for column in range(len(columns[0])):
         own, least = figures[places[column]], minima[places[column]]
         own[N_ROWS], n, start = n_rows, ZERO, ZERO
-        if _looks_distinct(table, probe, column, buffer, ones):
+        if _looks_distinct(probe, column, buffer, seen):
             for first in range(0, n_sketched, RUN):
                 _sketch(load(columns, column, first, buffer[: n_sketched - first]), least, table[4])
             own[MOST_DISTINCT] = own[SLACK] = n_rows

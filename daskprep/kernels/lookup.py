@@ -8,10 +8,9 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 
+from daskprep.kernels.columns import emit_fetch
 from daskprep.kernels.compiler import (
     Bytes,
     BytesOut,
@@ -47,11 +46,7 @@ def _fetch(_: Any, array: Any, at: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         items = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        line = builder.bitcast(builder.gep(items, [arguments[1]]), cgutils.voidptr_t)
-        int32 = cgutils.int32_t
-        hint = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, int32, int32, int32])
-        prefetch = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], hint)
-        builder.call(prefetch, [line, int32(0), int32(3), int32(1)])
+        emit_fetch(builder, builder.gep(items, [arguments[1]]), 3)
         return context.get_dummy_value()
 
     return types.none(array, types.uint64), generate

@@ -34,12 +34,17 @@ _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 @helper
+def _slot_of(key: int) -> np.uint64:
+    return np.uint64(key) * _MULTIPLIER >> np.uint64(64 - _SLOT_BITS)
+
+
+@helper
 def _enter(keys: Ints, weights: Ints, cut: int, state: IntsOut, slots: np.ndarray) -> int:
     """Add keys to the bins until one does not fit, and return how many did. No weights mean 1."""
     known, counts = state[KEYS:COUNTS], state[COUNTS:]
     for i in range(len(keys)):
         key = keys[i] >> cut if keys[i] != NO_KEY else NO_KEY
-        slot = np.uint64(key) * _MULTIPLIER >> np.uint64(64 - _SLOT_BITS)
+        slot = _slot_of(key)
         while known[slots[slot]] != key:
             if slots[slot]:
                 slot = (slot + np.uint64(1)) & np.uint64(len(slots) - 1)
@@ -71,24 +76,27 @@ def _add(keys: IntsOut, weights: IntsOut, cut: int, state: IntsOut, slots: np.nd
         if n == len(keys):
             return
         keys, weights = keys[n:], weights[n:]
-        _regroup(state, _next_cut(state, keys[0] >> state[CUT] - cut), slots)
+        _regroup(state, _next_cut(state, keys, slots), slots)
 
 
 @helper
-def _next_cut(state: IntsOut, newcomer: int) -> int:
-    """The fewest further bits whose loss would join two of the keys."""
+def _next_cut(state: IntsOut, keys: Ints, slots: np.ndarray) -> int:
+    """Further bits that must go if the bins are to take the keys.
+
+    Keys that fall in more slots than there are bins cannot fit. The slots are left spoiled.
+    """
     if state[CUT]:
         return 1
-    known, nearest = state[KEYS + 1 : COUNTS].view(np.uint64), np.uint64(_MAGNITUDE)
-    for i in range(N_BINS):
-        nearest = min(nearest, known[i] ^ np.uint64(newcomer))
-        later = known[i + 1 :]
-        for j in range(len(later)):
-            nearest = min(nearest, known[i] ^ later[j])
-    cut = 1
-    while nearest >> np.uint64(cut):
-        cut += 1
-    return cut
+    too_few = 0
+    for trial in range(6):
+        cut, mark, n = too_few + (32 >> trial), N_BINS + 1 + trial, 0
+        for i in range(N_BINS + len(keys)):
+            key = state[KEYS + 1 + i] if i < N_BINS else keys[i - N_BINS]
+            slot = _slot_of(key >> cut)
+            n += (slots[slot] != mark) & (key != NO_KEY)
+            slots[slot] = mark
+        too_few = cut if n > N_BINS else too_few
+    return too_few + 1
 
 
 @helper

@@ -9,7 +9,7 @@ from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 
-from daskprep.kernels.columns import RUN, address_of, load
+from daskprep.kernels.columns import RUN, address_of, emit_fetch, load
 from daskprep.kernels.compiler import (
     Columns,
     FlagsOut,
@@ -53,12 +53,9 @@ def _dots(_: Any, left: Any, right: Any, n_vectors: Any, ahead: Any) -> Any:
             vectors = builder.inttoptr(first, vector.as_pointer())
             return builder.load(builder.gep(vectors, [index]), align=8)
 
-        lines, int32 = builder.inttoptr(arguments[3], vector.as_pointer()), ir.IntType(32)
-        hint = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, int32, int32, int32])
-        prefetch = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], hint)
+        lines = builder.inttoptr(arguments[3], vector.as_pointer())
         with cgutils.for_range(builder, arguments[2]) as loop:
-            line = builder.bitcast(builder.gep(lines, [loop.index]), cgutils.voidptr_t)
-            builder.call(prefetch, [line, int32(0), int32(2), int32(1)])
+            emit_fetch(builder, builder.gep(lines, [loop.index]), 2)
             rights = [read(arguments[1], row, loop.index) for row in range(ACROSS)]
             for row in range(DOWN):
                 own = read(arguments[0], row, loop.index)

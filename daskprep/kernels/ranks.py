@@ -6,9 +6,10 @@ import math
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 
-from daskprep.kernels.columns import load
+from daskprep.kernels.columns import address_of, emit_fetch, load
 from daskprep.kernels.compiler import (
     Columns,
     Floats,
@@ -32,6 +33,35 @@ def _lowest_bit(_: Any, word: Any) -> Any:
     return word(word), generate
 
 
+@intrinsic
+def _verdicts(_: Any, address: Any, low: Any, high: Any, ahead: Any) -> Any:
+    """Of 64 values, how many are under ``low``, up to it, under ``high``, up to it and present;
+    and a bit for each that lies between the two. Meanwhile it fetches what lies ``ahead``.
+    """
+    result = types.Tuple([*[types.int64] * 5, types.uint64])
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        double, word = ir.DoubleType(), ir.IntType(64)
+        vector, lines = (
+            ir.VectorType(double, 64),
+            builder.inttoptr(arguments[3], double.as_pointer()),
+        )
+        values = builder.load(builder.inttoptr(arguments[0], vector.as_pointer()), align=8)
+        for item in range(0, 64, 8):
+            emit_fetch(builder, builder.gep(lines, [word(item)]), 2)
+        tests = []
+        for pivot in arguments[1:3]:
+            one = builder.insert_element(vector(None), pivot, word(0))
+            each = builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), 64)(None))
+            tests += [builder.fcmp_ordered(sign, values, each) for sign in ("<", "<=")]
+        tests.append(builder.fcmp_ordered("==", values, values))
+        words = [builder.bitcast(test, word) for test in tests]
+        between = builder.and_(words[2], builder.not_(words[1]))
+        return context.make_tuple(builder, result, [*map(builder.ctpop, words), between])
+
+    return result(types.int64, types.float64, types.float64, types.int64), generate
+
+
 @helper
 def _pivots(sample: Floats, prob: float, margin: float) -> tuple[float, float]:
     """Two values of a sorted sample, gaps last, that lie well to each side of the quantile."""
@@ -45,22 +75,17 @@ def _pivots(sample: Floats, prob: float, margin: float) -> tuple[float, float]:
 
 @helper
 def _split(
-    values: Floats, low: float, high: float, inside: FloatsOut
+    values: Floats, low: float, high: float, ahead: int, inside: FloatsOut
 ) -> tuple[int, int, int, int, int]:
-    """How many values are present, under ``low``, at it, between the two, and at ``high``."""
+    """How many values are present, under ``low``, at it, between the two, and at ``high``.
+
+    They come in 64s, since a branch for each would be hard to predict.
+    """
     n = n_under = n_low = n_high = 0
-    for i in range(len(values)):
-        n += values[i] == values[i]
-        n_under += values[i] < low
-        n_low += values[i] == low
-        n_high += values[i] == high
-    # A branch for each value would be hard to predict, so note 64 verdicts as the bits of a word.
-    kept, one = np.uint64(0), np.uint64(1)
+    address, kept, one = np.int64(values.ctypes.data), np.uint64(0), np.uint64(1)
     for first in range(0, len(values), 64):
-        word = np.uint64(0)
-        for i in range(min(64, len(values) - first)):
-            value = values[np.uint64(first + i)]
-            word |= np.uint64((value > low) & (value < high)) << np.uint64(i)
+        a, b, c, d, e, word = _verdicts(address + 8 * first, low, high, ahead + 8 * first)
+        n, n_under, n_low, n_high = n + e, n_under + a, n_low + b - a, n_high + d - c
         while word:
             inside[kept] = values[np.uint64(first) + _lowest_bit(word)]
             kept, word = kept + one, word & (word - one)
@@ -95,7 +120,11 @@ def surround(
             if least > -np.inf or most < np.inf:
                 for i in range(len(values)):
                     values[i] = values[i] if least <= values[i] <= most else np.nan
-            a, b, c, d, e = _split(values, low, high, own[min(n_inside, room) :])
+            padded = buffer[: len(values) + -len(values) % 64]
+            for i in range(len(values), len(padded)):
+                padded[i] = np.nan
+            ahead = address_of(columns, column, start + RUN)
+            a, b, c, d, e = _split(padded, low, high, ahead, own[min(n_inside, room) :])
             n, n_under, n_low, n_inside, n_high = (
                 n + a,
                 n_under + b,

@@ -363,3 +363,23 @@ def test_columns_selected_in_another_order_are_transformed_in_it(columns):
     table = pd.DataFrame({"a": [1.0, 2], "b": [3.0, 5], "c": [1.0, 7]})
     result = dp.PreProcess("center").fit_transform(dp.read(files(table))[columns])
     assert_frame_equal(result.compute(), (table - table.mean())[columns])
+
+
+@pytest.mark.parametrize("alike", [True, False], ids=["alike", "in other orders and widths"])
+def test_small_files_that_share_a_partition_keep_their_values_and_gaps(alike):
+    rng, n_rows = np.random.default_rng(0), 70 * 11
+    table = pd.DataFrame(
+        {
+            "gaps": np.where(rng.random(n_rows) < 0.1, np.nan, rng.integers(9, size=n_rows)),
+            "single": np.where(rng.random(n_rows) < 0.1, np.nan, 0.5).astype("f4"),
+            "whole": rng.integers(99, size=n_rows),
+            "text": rng.choice(["a", "b"], n_rows),
+        },
+        pd.Index(rng.random(n_rows), name="key"),
+    )
+    tables = [table.iloc[start : start + 11] for start in range(0, n_rows, 11)]
+    if not alike:
+        tables[1::3] = [x.iloc[:, ::-1].astype({"gaps": "f4", "whole": "i4"}) for x in tables[1::3]]
+    frame = dp.read(files(*tables, row_group_size=7))
+    assert frame.npartitions < len(tables)
+    assert_frame_equal(rows(frame), table)

@@ -18,6 +18,7 @@ from daskprep.stats.moments.spread import Moments
 from daskprep.stats.order import quantiles
 from daskprep.stats.order.extremes import Extremes
 from daskprep.stats.order.quantiles import Quantiles
+from daskprep.stats.portraits import NumberPortraits
 from daskprep.table import Block
 from tests.helpers import Watched, assert_close, assert_same_bits, cut, shuffled_cuts
 from tests.tables import noise, seeds
@@ -220,3 +221,16 @@ def test_a_cluster_gives_the_same_bits(client):
     on_workers = dp.covariance(frame)
     with dask.config.set(scheduler="sync"):
         assert_same_bits(on_workers, dp.covariance(frame))
+
+
+@settings(max_examples=15)
+@given(seeds)
+def test_a_portrait_has_the_finest_bins_that_fit(seed):
+    rng = np.random.default_rng(seed)
+    values = (rng.lognormal(size=rng.integers(300, 3000)) + rng.choice([1, 1e9])).round(seed % 7)
+    values[rng.random(len(values)) < 0.1] = np.nan
+    found = result_of(NumberPortraits(("x",)), Block({"x": values}, len(values)))["x"]
+    bits = values[~np.isnan(values)].view(np.int64)
+    finest = next(n for n in range(64) if len(np.unique(bits >> n)) <= 256)
+    assert found.cut == finest
+    assert found.counts.tolist() == np.unique(bits >> finest, return_counts=True)[1].tolist()

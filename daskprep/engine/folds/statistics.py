@@ -13,6 +13,7 @@ from typing import Any, Literal, cast
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from daskprep import kernels
 from daskprep.engine.folds.subset import positions
@@ -155,7 +156,9 @@ def _reordered(block: Block, order: np.ndarray) -> Block:
     """``block.take`` of a permutation. A kernel moves all that has eight bytes, as bits."""
     labels = block.labels
     arrays = {labels[i]: a for i, a in block.views() if a.itemsize == 8 and a.dtype.kind in "iuf"}
-    places, moved = np.empty_like(order), np.empty((len(arrays), block.n_rows))
+    # Arrow reuses memory, where NumPy would have the system clear new pages for each block.
+    room = np.frombuffer(pa.allocate_buffer(8 * len(arrays) * block.n_rows))
+    places, moved = np.empty_like(order), room.reshape(len(arrays), block.n_rows)
     places[order] = np.arange(block.n_rows)
     view = View.of([array.view(np.float64) for array in arrays.values()], block.n_rows)
     view.run(kernels.columns.scatter, places, np.empty(4 * kernels.columns.RUN), moved)

@@ -78,10 +78,11 @@ def open_parquet(
     Those of the ``coded`` columns that the file stores as codes are read as Arrow dictionaries.
     """
     with open_file(filesystem, file) as source:
-        metadata, is_near = read_metadata(filesystem, file, source), is_local(filesystem)
-        buffer = max(
-            BUFFER_BYTES, 0 if is_near else _REMOTE_BUFFER_BYTES // (metadata.num_columns or 1)
-        )
+        is_near, buffer = is_local(filesystem), BUFFER_BYTES
+        # Arrow would work out the schema twice if it were handed the footer.
+        metadata = None if is_near and not coded else read_metadata(filesystem, file, source)
+        if metadata is not None and not is_near:
+            buffer = max(buffer, _REMOTE_BUFFER_BYTES // (metadata.num_columns or 1))
         yield parquet_file(
             source, metadata, coded, buffer if stream else 0, not (stream or is_near), verify
         )
@@ -89,7 +90,7 @@ def open_parquet(
 
 def parquet_file(
     source: Any,
-    metadata: pq.FileMetaData,
+    metadata: pq.FileMetaData | None,
     coded: Set[str],
     buffer: int,
     pre_buffer: bool = False,

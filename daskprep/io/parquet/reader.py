@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from daskprep.io.fields import Field, as_codes, columns_by_name
 from daskprep.io.files import File
-from daskprep.io.parquet.numbers import decoded_where_plain
+from daskprep.io.parquet.numbers import decoded_where_plain, joined_where_plain
 from daskprep.io.parquet.opening import (
     changed,
     check_unchanged,
@@ -168,8 +168,15 @@ class ParquetReader(BlockReader):
         verified.update(names)
 
     def _whole(self, part: Part, columns: Sequence[Label]) -> Block:
-        names = self._stored(columns)
-        return self._block(part.pieces, [self._read(x, names) for x in part.pieces], columns)
+        names, pieces = self._stored(columns), part.pieces
+        if len(pieces) < 2 or not all(piece.is_whole for piece in pieces):
+            return self._block(pieces, [self._read(x, names) for x in pieces], columns)
+        # Only small files share a partition, and Python would cost more by file and column.
+        tables = [table for x in pieces for table in self._tables(x, names, [names], False)]
+        ready = joined_where_plain(tables, self._field)
+        left = [name for name in names if name not in ready]
+        rest = [{n: t[n] for n in left if t.schema.get_field_index(n) >= 0} for t in tables]
+        return self._block(pieces, rest, columns, ready)
 
     def _read(self, piece: Piece, names: Sequence[str]) -> Columns:
         if not piece.is_whole:
@@ -179,12 +186,19 @@ class ParquetReader(BlockReader):
         # Arrow keeps each column's pages until the call ends. A store is best asked just once.
         n_calls = 1 + n_bytes // DECODED_BYTES if is_local(self.filesystem) else 1
         width = max(1, -(-len(names) // n_calls))
-        with self._open(piece, names, n_bytes > PARTITION_BYTES) as parquet:
-            for some in (names[i : i + width] for i in range(0, len(names), width)):
-                table = parquet.read_row_groups(piece.groups, some, use_threads=False)
-                _check_rows(table.num_rows if table.num_columns else len(piece.rows), piece)
-                columns |= decoded_where_plain(table, self._field)
+        calls = [names[i : i + width] for i in range(0, len(names), width)]
+        for table in self._tables(piece, names, calls, n_bytes > PARTITION_BYTES):
+            columns |= decoded_where_plain(table, self._field)
         return columns
+
+    def _tables(
+        self, piece: Piece, names: Sequence[str], calls: list[Sequence[str]], stream: bool
+    ) -> list[pa.Table]:
+        with self._open(piece, names, stream) as parquet:
+            tables = [parquet.read_row_groups(piece.groups, x, use_threads=False) for x in calls]
+            for table in tables:
+                _check_rows(table.num_rows if table.num_columns else len(piece.rows), piece)
+        return tables
 
     def _read_cut(self, piece: Piece, names: Sequence[str]) -> Columns:
         with open_file(self.filesystem, piece.file) as source:
@@ -200,16 +214,20 @@ class ParquetReader(BlockReader):
         }
 
     def _block(
-        self, pieces: Sequence[Piece], stored: Sequence[Columns], columns: Sequence[Label]
+        self,
+        pieces: Sequence[Piece],
+        stored: Sequence[Columns],
+        columns: Sequence[Label],
+        joined: Mapping[str, np.ndarray] | None = None,
     ) -> Block:
-        ready = stored[0] if len(stored) == 1 else {}
-        arrays = {
-            label: x
-            if isinstance(x := ready.get(name), np.ndarray)
-            else self._column(name, pieces, stored)
-            for label, name in zip(columns, self._names(columns), strict=True)
-        }
-        if levels := [self._column(name, pieces, stored) for name in self.index]:
+        ready = stored[0] if len(stored) == 1 else joined or {}
+
+        def column(name: str) -> Column:
+            found = ready.get(name)
+            return found if isinstance(found, np.ndarray) else self._column(name, pieces, stored)
+
+        arrays = dict(zip(columns, map(column, self._names(columns)), strict=True))
+        if levels := [column(name) for name in self.index]:
             index = pd.MultiIndex.from_arrays(levels) if len(levels) > 1 else pd.Index(levels[0])
             index.names = list(self.index.values())
         else:

@@ -1,4 +1,4 @@
-"""Whether a column has any gap, and how many."""
+"""How many gaps a column has."""
 
 from __future__ import annotations
 
@@ -13,22 +13,6 @@ from daskprep.table import Block, Label
 from daskprep.table.columns import is_missing
 
 
-@dataclass(frozen=True)
-class HasGaps(ColumnStatistic[bool]):
-    name = "gaps"
-    any_order = True
-    survives = Change.MONOTONE | Change.FILL
-
-    def chunk_column(self, block: Block, label: Label) -> bool:
-        return bool(block.gappy([label]))
-
-    def merge_column(self, parts: Sequence[bool]) -> bool:
-        return any(parts)
-
-    def carry(self, label: Label, result: bool, column_map: ColumnMap) -> bool:
-        return result and Change.FILL not in column_map.change_of(label)
-
-
 class Gaps(NamedTuple):
     n_gaps: int
     n_rows: int
@@ -41,7 +25,8 @@ class GapCounts(ColumnStatistic[Gaps]):
     survives = Change.MONOTONE | Change.FILL
 
     def chunk_column(self, block: Block, label: Label) -> Gaps:
-        return Gaps(int(np.count_nonzero(is_missing(block[label]))), block.n_rows)
+        n_gaps = np.count_nonzero(is_missing(block[label])) if block.gappy([label]) else 0
+        return Gaps(int(n_gaps), block.n_rows)
 
     def merge_column(self, parts: Sequence[Gaps]) -> Gaps:
         return Gaps(*map(sum, zip(*parts, strict=True)))

@@ -42,22 +42,27 @@ class _Kept(NamedTuple):
     """A bound on that of any rank estimated from it."""
     seed: int
 
+    def counts(self) -> np.ndarray:
+        counts = np.zeros(int(self.codes.max()) + 1 if len(self.codes) else 0, np.int64)
+        kernels.brackets.count(self.codes, counts)
+        return counts
+
     def in_order(self) -> tuple[np.ndarray, Floats]:
         """How many each level has, and the values by level and then by size."""
-        codes, values = self.codes.astype(np.int64), np.empty(len(self.values))
-        counts = np.bincount(codes)
-        kernels.brackets.deal(codes, self.values, counts.cumsum() - counts, values)
+        counts, values = self.counts(), np.empty(len(self.values))
+        kernels.brackets.deal(self.codes, self.values, counts.cumsum() - counts, values)
         for start, stop in pairwise([0, *counts.cumsum().tolist()]):
             values[start:stop].sort()
         return counts, values
 
     def thinned(self, stride: int, most: int) -> _Kept:
-        is_whole = self.stride == 1 < stride and len(self.values)
-        return (self._sampled(stride, most) if is_whole else self)._in_steps(stride)
+        return self._sampled(stride, most)._in_steps(stride)
 
     def _sampled(self, stride: int, most: int) -> _Kept:
         """One value at random from each run. If the levels are few, that spares sorting most."""
-        counts = np.bincount(self.codes)
+        if not (self.stride == 1 < stride and len(self.values)):
+            return self
+        counts = self.counts()
         crowding = len(counts) ** 2 * counts.max() / len(self.codes)
         affordable = most**2 / max(2 * MARGIN**2 * crowding * FORESEEN_ROWS, 1)
         if (step := min(stride, 2 ** int(math.log2(max(affordable, 1))))) == 1:
@@ -78,22 +83,33 @@ class _Kept(NamedTuple):
         return _Kept(codes, values[rows].copy(), stride, variance, generator.getrandbits(32))
 
     def within(self, most: int, n_levels: int) -> _Kept:
-        if self.stride == 1 and len(self.values) <= most:
-            return self
-        enough = int(SAMPLE_FACTOR * math.sqrt(len(self.values) * self.stride * n_levels))
-        length = min(max(enough, KEPT_BY_LEVEL * n_levels, 1), most)
-        doublings = (max(len(self.values) - 1, 0) // length).bit_length()
-        return self.thinned(self.stride << doublings, most)
+        return self.thinned(_stride_for(len(self.values), self.stride, most, n_levels), most)
 
     @classmethod
-    def merged(cls, parts: Sequence[_Kept], places: Sequence[np.ndarray], most: int) -> _Kept:
+    def merged(
+        cls, parts: Sequence[_Kept], places: Sequence[np.ndarray], most: int, n_levels: int
+    ) -> _Kept:
         stride = max(part.stride for part in parts)
+        if stride == 1:  # what sampling will leave out is not worth copying first
+            wanted = _stride_for(sum(len(part.values) for part in parts), 1, most, n_levels)
+            parts = [part._sampled(wanted, most) for part in parts]
+            stride = max(part.stride for part in parts)
         alike = (part.thinned(stride, most) for part in parts)
         codes, values, _, variances, seeds = zip(*alike, strict=True)
-        moved = [at.astype(np.uint16).take(own) for at, own in zip(places, codes, strict=True)]
-        return cls(
-            np.concatenate(moved), np.concatenate(values), stride, sum(variances), sum(seeds)
-        )
+        moved = [
+            own if (at == np.arange(len(at))).all() else at.astype(np.uint16).take(own)
+            for at, own in zip(places, codes, strict=True)
+        ]
+        joined = np.concatenate(moved), np.concatenate(values)
+        return cls(*joined, stride, sum(variances), sum(seeds)).within(most, n_levels)
+
+
+def _stride_for(n_kept: int, stride: int, most: int, n_levels: int) -> int:
+    if stride == 1 and n_kept <= most:
+        return 1
+    enough = int(SAMPLE_FACTOR * math.sqrt(n_kept * stride * n_levels))
+    length = min(max(enough, KEPT_BY_LEVEL * n_levels, 1), most)
+    return stride << (max(n_kept - 1, 0) // length).bit_length()
 
 
 class _Search(NamedTuple):
@@ -132,14 +148,18 @@ class LevelMedians(LevelStatistic[_Search]):
     def chunk(self, block: Block) -> _Search:
         codes, levels = group_rows(block, self.by)
         self.check(len(levels))
+        # In sorted order, most blocks number their levels alike, and a merge need not renumber.
+        order = sorted(range(len(levels)), key=levels.__getitem__)
+        codes, levels = np.r_[np.argsort(order), -1].take(codes), [levels[i] for i in order]
         counts, kept = np.zeros((len(self.columns), len(levels), 5), np.int64), []
-        short, rows = codes.astype(np.uint16), np.empty(block.n_rows, np.int64)
-        seed = hash((self.n_scans, block.number, block.n_rows))
+        view, seed = block.view(self.columns), hash((self.n_scans, block.number, block.n_rows))
         lows, highs = np.ascontiguousarray(self._brackets(levels))
-        for label, low, high, own in zip(self.columns, lows, highs, counts, strict=True):
-            [values] = block.matrix((label,))
-            inside = rows[: kernels.brackets.place(codes, values, low, high, own.ravel(), rows)]
-            found = _Kept(short.take(inside), values.take(inside), 1, 0, seed)
+        for i, own in enumerate(counts):
+            inside = np.empty(block.n_rows, np.uint16), np.empty(block.n_rows)
+            n = view.run(kernels.brackets.place, i, codes, lows[i], highs[i], own.ravel(), *inside)
+            for array in inside:
+                array.resize(n, refcheck=False)
+            found = _Kept(*inside, 1, 0, seed)
             kept.append(found.within(self._most(len(levels)), len(levels)))
         return _Search(levels, counts, kept)
 
@@ -149,7 +169,7 @@ class LevelMedians(LevelStatistic[_Search]):
         for state, at in zip(states, places, strict=True):
             counts[:, at] += state.counts
         most, by_column = self._most(len(levels)), zip(*(s.kept for s in states), strict=True)
-        kept = [_Kept.merged(its, places, most).within(most, len(levels)) for its in by_column]
+        kept = [_Kept.merged(its, places, most, len(levels)) for its in by_column]
         return _Search(levels, counts, kept)
 
     def finish(self, state: _Search) -> Any:
