@@ -25,6 +25,7 @@ from benchmarks.tables import FACTORS, GAPS, Files, Table
 TEXT = Table(generators.text, 100_000, 30)
 TRAIN_SHARE = 0.75
 TOP_TERMS = 30
+ZONE = "America/New_York"
 DERIVED = {"ratio": "x0 / x1", "size": "log(x2) + sqrt(x3)", "large": "x0 > 1"}
 
 
@@ -79,8 +80,24 @@ def same_flags(ours: pd.DataFrame, theirs: np.ndarray) -> None:
 
 
 def date_parts_with_pandas(files: Files) -> pd.DataFrame:
-    dates = files.pandas()["t0"].dt
+    return _parts(files.pandas()["t0"].dt)
+
+
+def zoned_date_parts_with_pandas(files: Files) -> pd.DataFrame:
+    return _parts(in_utc(files.pandas())["t0"].dt.tz_convert(ZONE).dt)
+
+
+def in_utc(frame: Any) -> Any:
+    return frame.assign(t0=frame["t0"].dt.tz_localize("UTC"))
+
+
+def _parts(dates: Any) -> pd.DataFrame:
     return pd.concat([dates.year, dates.month, dates.dayofweek, dates.hour], axis=1)
+
+
+def same_table(ours: pd.DataFrame, theirs: pd.DataFrame) -> None:
+    assert list(ours) == list(theirs), "these names are clean already"
+    close(ours["x0"], theirs["x0"])
 
 
 def derive_with_pandas(files: Files) -> pd.DataFrame:
@@ -157,6 +174,18 @@ JOBS = [
         Table(generators.dates, 8_000_000, 1),
         fit_transform("DateParts", columns=["t0"]),
         [Peer("pandas", date_parts_with_pandas, goal=None)],
+    ),
+    Job(
+        "DateParts, in a zone",
+        Table(generators.dates, 4_000_000, 1),
+        Script(lambda data: dp.DateParts(["t0"], tz=ZONE).fit_transform(in_utc(data))),
+        [Peer("pandas", zoned_date_parts_with_pandas, goal=None)],
+    ),
+    Job(
+        "CleanNames",
+        MIXED,
+        fit_transform("CleanNames"),
+        [Peer("pandas", Files.pandas, same_table, goal=None)],
     ),
     Job(
         "Derive",

@@ -46,6 +46,9 @@ CASES = {
     "ClassDist with 1,000 classes, written": Case(
         written(fit_transform("ClassDist", "y")), Table(shapes.many_classes, 300_000, 1000, 1)
     ),
+    "TargetEncode of a million levels, written": Case(
+        written(fit_transform("TargetEncode", "y")), Table(shapes.many_levels, 6_000_000, 10**6, 24)
+    ),
     "10,000 top terms, written": Case(
         written(fit_transform("TextFeatures", column="text", top_terms=10_000)),
         Table(shapes.many_terms, 100_000, 12_000, 1),

@@ -48,3 +48,8 @@ def repeated_text(rng: Generator, rows: int, length: int) -> Columns:
     """Twenty long values, which Parquet stores once in each row group."""
     values = pa.array([f"{i:02}" * (length // 2) for i in range(20)])
     return {"x": rng.random(rows), "text": values.take(rng.integers(20, size=rows))}
+
+
+def many_levels(rng: np.random.Generator, rows: int, n_levels: int) -> Columns:
+    shop = np.char.add("shop ", rng.integers(n_levels, size=rows).astype(str))
+    return {"shop": shop, "x": rng.normal(size=rows), "y": rng.normal(size=rows)}

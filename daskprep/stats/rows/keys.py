@@ -37,9 +37,11 @@ def row_keys(block: Block) -> Hashes:
     """A hash of each row as it was given. Saved models depend on these."""
     origin = block.origin
     assert origin is not None
-    return origin.memo(
-        "keys", _index_hashes if is_by_index(origin.labels) else value_hashes, origin
-    )
+    if is_by_index(origin.labels):
+        return origin.memo("keys", _index_hashes, origin)
+    # While the block still has these columns, it may have coded them already.
+    holder = block if origin.same_as(block) == origin.labels else origin
+    return origin.memo("keys", value_hashes, holder, origin.labels)
 
 
 def _index_hashes(block: Block) -> Hashes:
@@ -52,9 +54,9 @@ def halves(block: Block) -> np.ndarray:
     return block.memo("halves", lambda: (row_keys(block) >> np.uint64(63)).view(np.int64))
 
 
-def value_hashes(block: Block) -> Hashes:
+def value_hashes(block: Block, labels: Labels) -> Hashes:
     keys = np.zeros(block.n_rows, np.uint64)
-    for label in block.labels:
+    for label in labels:
         dtype = block.dtype(label)
         kind = kind_of_values(block[label]) if dtype == "O" else kind_of(dtype)
         if kind in NUMBER_LIKE:

@@ -139,7 +139,7 @@ class RowWords(Statistic[Words]):
         return 8 * ALL_ROWS
 
     def chunk(self, block: Block) -> Words:
-        outcomes = value_hashes(block.select([self.outcome]))
+        outcomes = value_hashes(block, (self.outcome,))
         return Words.of(block.n_rows, _words(block, self.columns) | outcomes & OUTCOME_BITS)
 
     def merge(self, states: Sequence[Words]) -> Words:
