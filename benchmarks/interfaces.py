@@ -183,7 +183,7 @@ def main(arguments: list[str] | None = None) -> int:
     parser = job_options(__doc__, scale=0.2)
     add = parser.add_argument
     add("--inputs", action="store_true", help="time the main features on other kinds of table")
-    add("--minutes", type=float, default=10, help="take fewer turns to end by then (default: 10)")
+    add("--minutes", type=float, default=9, help="take fewer turns to end by then (default: 9)")
     options = parser.parse_args(arguments)
     end = time.monotonic() + 60 * options.minutes
     names = FRAME_INTERFACES + ([] if options.inputs else OTHER_INTERFACES)
