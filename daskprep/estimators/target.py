@@ -151,8 +151,8 @@ class TargetEncode(LevelEncoder):
         self._check(first, schema.outcome)
         classes, smooth = _wanted_classes(first, schema), self.smooth
         has_halves = tuple(first.folds[: len(HALVES)]) == HALVES
-        longest = max(by_column.values(), key=lambda cells: cells.index.n_places)
-        by_level = rows_in(longest)[:, : len(HALVES) if has_halves else None].sum(axis=1)
+        shortest = min(by_column.values(), key=lambda cells: cells.index.n_places)
+        by_level = rows_in(shortest)[:, : len(HALVES) if has_halves else None].sum(axis=1)
 
         def encode(cells: Cells) -> Floats:
             dealings = cells.split(len(HALVES)) if has_halves else [cells]

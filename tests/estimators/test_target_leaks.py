@@ -163,6 +163,45 @@ def test_an_outcome_that_follows_from_a_few_factors_is_no_sign_of_copies():
     np.testing.assert_allclose(found["shop"], train["y"])
 
 
+def test_a_few_copies_of_a_rare_class_are_kept_together():
+    train = dp.up_sample(noise(20_000, share=0.01), "y", ratio=25)
+    assert train.duplicated().mean() < 0.04
+    result = dp.TargetEncode().fit_transform(train, "y")
+    assert roc_auc_score(result["y"], result["shop"]) == pytest.approx(0.5, abs=0.08)
+
+
+def test_a_column_of_names_does_not_hide_copies():
+    train = dp.up_sample(noise().assign(name=lambda frame: frame.index.astype(str)), "y")
+    assert_no_leak(dp.TargetEncode().fit_transform(train, "y"))
+
+
+def test_long_runs_of_like_rows_among_short_ones_are_not_copies():
+    rng = np.random.default_rng(0)
+    train = noise(4000).drop(columns="x").assign(age=rng.zipf(1.5, 4000))
+    train["shop"] = rng.choice(["Ely", "Rye"], 4000)
+    assert "in 5 folds" in repr(dp.TargetEncode().fit(train, "y"))
+
+
+def test_new_rows_are_encoded_when_every_fitted_row_has_twins():
+    train, new = (noise(seed=seed)[["age", "y"]].eval("shop = age % 7") for seed in (0, 1))
+    found = dp.TargetEncode("shop").fit(train, "y").transform(new)
+    np.testing.assert_allclose(found["shop"], as_new(train, new))
+
+
+def test_fitted_rows_are_known_though_half_of_them_have_a_twin():
+    train, new = (noise(seed=seed).drop(columns="x").eval("age = age % 4") for seed in (0, 1))
+    fit = dp.TargetEncode().fit(train, "y")
+    assert_no_leak(fit.transform(train[::-1]))
+    np.testing.assert_allclose(fit.transform(new)["shop"], as_new(train, new))
+
+
+def test_new_rows_that_keep_to_the_common_ones_are_still_new():
+    train, new = (noise(seed=seed).drop(columns="x") for seed in (0, 1))
+    train.loc[:3500, "shop"], new["shop"] = "Ely", "Ely"
+    found = dp.TargetEncode().fit(train, "y").transform(new)
+    np.testing.assert_allclose(found["shop"], as_new(train, new))
+
+
 def test_each_bootstrap_of_fit_folds_keeps_its_copies_together():
     folds = dp.create_resample(cut(noise(), [2500]), 2)
     recipe = dp.Recipe([dp.TargetEncode(), dp.PreProcess("range")])

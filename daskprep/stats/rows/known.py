@@ -25,6 +25,7 @@ from daskprep.table.columns import Mask
 ALL_ROWS = 2**20
 SOME_ROWS = 2**18
 OUTCOME_BITS = np.uint64(2**12 - 1)
+HAS_TWIN = np.uint64(1)
 
 ROWS_TRIED = 2048
 """Of a block, to spare new data a search for every row."""
@@ -40,7 +41,7 @@ class KnownRows(Saveable):
     columns: Labels
     keyed_by: Labels
     words: Hashes
-    """Sorted, and without outcomes."""
+    """Sorted, with ``HAS_TWIN`` or nothing in place of the outcome."""
     is_complete: bool
     chance: float
     """That a new row has the word of a fitted one."""
@@ -54,22 +55,26 @@ class KnownRows(Saveable):
             return None
         share_kept = 1 if self.is_complete else float(self.words[-1]) / WORD
         step = max(int(block.n_rows * share_kept) // ROWS_TRIED, 1)
-        found = self._found(block.select(self.columns).take(slice(None, None, step)))
-        n_found = int(found.sum())
-        # New data drifts, so it must also be well beyond what chance gives on average.
-        least = max(3 * self.chance, 0 if self.is_complete else SHARE_OF_BLOCK) * len(found)
-        if n_found <= least or bdtrc(n_found - 1, len(found), self.chance) > BY_CHANCE:
+        excess = self._excess(block.select(self.columns).take(slice(None, None, step)))
+        n_tried, n_found = len(excess), np.count_nonzero(excess <= HAS_TWIN)
+        # New data drifts, so it must also be well beyond what chance gives on average,
+        least = max(3 * self.chance, 0 if self.is_complete else SHARE_OF_BLOCK) * n_tried
+        # or all be found. New rows can be only if they keep to the common ones, which have twins.
+        n_single = np.count_nonzero(excess == 0)
+        is_whole = n_found == n_tried and n_single > (1 - self.chance) / 2 * n_tried
+        is_chance = bdtrc(n_found - 1, n_tried, self.chance) > BY_CHANCE
+        if is_chance or not (n_found > least or is_whole):
             return None
-        return self._found(block) if self.is_complete else np.ones(block.n_rows, bool)
+        return self._excess(block) <= HAS_TWIN if self.is_complete else np.ones(block.n_rows, bool)
 
     def holds(self, block: Block) -> bool:
-        return block.origin is not None and bool(self._found(block).all())
+        return block.origin is not None and bool((self._excess(block) <= HAS_TWIN).all())
 
-    def _found(self, block: Block) -> Mask:
-        """Of the rows that would have been kept."""
+    def _excess(self, block: Block) -> Hashes:
+        """Of the next kept word over each row's, for the rows that would have been kept."""
         words = _words(block, self.columns)
         words = words if self.is_complete else words[words <= self.words[-1]]
-        return self.words.take(self.words.searchsorted(words), mode="clip") == words
+        return self.words.take(self.words.searchsorted(words), mode="clip") - words
 
 
 def _is_numbered_afresh(block: Block) -> bool:
@@ -95,27 +100,42 @@ class Words(NamedTuple):
     def known(self, columns: Labels, keyed_by: Labels, by_level: Floats) -> KnownRows:
         """Rows that are alike are copies if they share their outcome too, and else coincide.
 
-        ``by_level`` counts the rows of the column with the most levels.
+        ``by_level`` counts the rows of the column with the fewest levels.
         """
         words = np.sort(self.least)
         rows = words & ~OUTCOME_BITS
         starts = np.flatnonzero(np.r_[True, rows[1:] != rows[:-1]])
-        n_repeats = len(words) - len(starts)
-        has_copies, chance = False, min(2 * (n_repeats + 1) / len(words), 1)
-        if n_repeats >= SHARE_OF_COPIES * len(words):
-            outcomes = np.bincount((words & OUTCOME_BITS).astype(np.intp)) / len(words)
-            would_clash = n_repeats * float(1 - outcomes @ outcomes)
-            n_clashes = int(np.count_nonzero(np.diff(words))) + 1 - len(starts)
-            # So they do where the outcome follows from a few columns, but then rows are all alike.
-            are_varied = np.median(np.diff(starts, append=len(words))) <= 3 and (
-                len(starts) / len(words) * self.n_rows >= 1.5 * np.count_nonzero(by_level)
+        kept, has_copies, chance = rows[starts], False, 2 / len(words)
+        if len(starts) < len(words):
+            sizes = np.diff(starts, append=len(words))
+            kept[sizes > 1] |= HAS_TWIN
+            # A new row is as likely to have a twin as a fitted one.
+            chance += int(np.sum(sizes, where=sizes > 1)) / len(words)
+            # Rows also agree where the outcome follows from a few columns, but are then all alike.
+            are_varied = np.mean(sizes <= 3) >= 0.5 and (
+                len(starts) / len(words) * self.n_rows >= 1.1 * np.count_nonzero(by_level)
             )
-            if has_copies := bool(are_varied and 4 * (n_clashes + 2) <= would_clash):
-                chance = 2 * (n_clashes + 1) * n_repeats / would_clash / len(starts)
+            if are_varied and (coinciding := _chance_beside_copies(words, starts, sizes)):
+                has_copies, chance = True, coinciding
         if is_by_index(keyed_by):  # which any other table may have too
             chance = max(chance, float(by_level @ by_level / by_level.sum() ** 2))
         is_complete = self.n_rows <= ALL_ROWS
-        return KnownRows(columns, keyed_by, rows[starts], is_complete, chance, has_copies)
+        return KnownRows(columns, keyed_by, kept, is_complete, min(chance, 1.0), has_copies)
+
+
+def _chance_beside_copies(words: Hashes, starts: np.ndarray, sizes: np.ndarray) -> float | None:
+    """That rows coincide, or None unless many runs of like rows agree too well on their outcome."""
+    firsts, lasts = words[starts], words[starts + sizes - 1]
+    outcomes = (np.r_[firsts, lasts] & OUTCOME_BITS).astype(np.intp)
+    shares = np.bincount(outcomes) / len(outcomes)
+    clash = float(1 - shares @ shares)
+    # Copies of a rare class count for more: a few of them give most of that class away.
+    agree = firsts == lasts
+    would_clash = np.sum((sizes - 1) * (1 - shares[outcomes[: len(starts)]]), where=agree)
+    n_clashes = int(np.count_nonzero(~agree))
+    if would_clash < max(4 * (n_clashes + 2), SHARE_OF_COPIES * clash * len(words)):
+        return None
+    return 2 * (n_clashes + 1) / clash / len(starts)
 
 
 @dataclass(frozen=True)
