@@ -66,6 +66,9 @@ def hash_texts(offsets: Ints, data: Bytes, out: HashesOut) -> None:
         start, stop = offsets[i], offsets[i + 1]
         bits, last = np.uint64(stop - start + 1) * _MULTIPLIERS[0], np.uint64(0)
         if stop - start >= 8:
+            # Outside the loop, whose end is hard to predict where lengths vary.
+            mixed = mix(bits ^ _word(data, start))
+            bits, start = mixed if start + 8 < stop else bits, start + 8
             while start + 8 < stop:
                 bits = mix(bits ^ _word(data, start))
                 start += 8
@@ -126,10 +129,10 @@ def find(
                 first = their_offsets[(slot & _LOW) - _ONE]
                 differs = np.uint64(their_offsets[slot & _LOW] - first != length)
                 if not differs and length >= 8:
-                    differs = _word(data, start + length - 8) ^ _word(
-                        their_data, first + length - 8
-                    )
-                    for j in range(0, length - 8, 8):
+                    last = length - 8
+                    differs = _word(data, start) ^ _word(their_data, first)
+                    differs |= _word(data, start + last) ^ _word(their_data, first + last)
+                    for j in range(8, last, 8):
                         differs |= _word(data, start + j) ^ _word(their_data, first + j)
                 elif not differs:
                     for j in range(length):

@@ -13,7 +13,7 @@ import pyarrow as pa
 from daskprep.io.fields import Field, columns_by_name
 
 
-@lru_cache(64)
+@lru_cache(256)
 def _plain(
     serialized_schema: bytes, field_of: Callable[[str], Field]
 ) -> tuple[list[int], list[str], list[Any], list[int]]:

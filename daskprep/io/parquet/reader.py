@@ -37,6 +37,8 @@ BATCH_BYTES = 32 * 2**20
 # A local scan takes this much at a time, and leaves the rest of a block's budget for decoding.
 DECODED_BYTES = BLOCK_BYTES // 8
 SCANNED_BYTES = BLOCK_BYTES - DECODED_BYTES
+# With few at a time, the pages of each call take the place of the last one's in the cache.
+DECODED_COLUMNS = 32
 
 Columns = dict[str, pa.ChunkedArray | np.ndarray]
 """By name. Those in NumPy are decoded already."""
@@ -183,9 +185,10 @@ class ParquetReader(BlockReader):
             return self._read_cut(piece, names)
         n_bytes = self._n_bytes(Part((piece,)), names)
         columns: Columns = {}
+        width = max(1, len(names))
         # Arrow keeps each column's pages until the call ends. A store is best asked just once.
-        n_calls = 1 + n_bytes // DECODED_BYTES if is_local(self.filesystem) else 1
-        width = max(1, -(-len(names) // n_calls))
+        if is_local(self.filesystem):
+            width = min(-(-width // (1 + n_bytes // DECODED_BYTES)), DECODED_COLUMNS)
         calls = [names[i : i + width] for i in range(0, len(names), width)]
         for table in self._tables(piece, names, calls, n_bytes > PARTITION_BYTES):
             columns |= decoded_where_plain(table, self._field)
