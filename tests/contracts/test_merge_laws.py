@@ -70,6 +70,7 @@ def use_everything():
     dp.create_time_slices(pd.DataFrame({"time": [*range(30), 90, 99]}), "time", 10, 10)
     sides = many[["x"]].assign(side=pd.Categorical(["a", "b"] * (n // 2)))
     dp.Impute(by="side").fit(dd.from_pandas(sides, 3))
+    dp.PreProcess().fit(cut(sides.assign(y=sides.side.cat.codes), [n // 2]), np.arange(n) % 2)
     # Past limits that are lowered here, since real tables of that size would take minutes.
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(association, "HELD_LEVELS", 2)

@@ -63,7 +63,7 @@ class FoldScanner(Scanner):
         return self._round_names[split.round], split.train
 
     def fit_each(self, steps: Sequence[Sequence[Step]]) -> list[list[Learned]]:
-        return self._run(self._in_lockstep(steps))
+        return self._run(self._watched(self._in_lockstep(steps)))
 
     def _in_lockstep(self, steps: Sequence[Sequence[Step]]) -> Scans[list[list[Learned]]]:
         works = [fit.planner.fit(its) for fit, its in zip(self.fits, steps, strict=True)]

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,6 +16,7 @@ from daskprep.core.step import Step, Transform
 from daskprep.engine.runtime.execute import Executor, on_local_threads
 from daskprep.engine.runtime.settings import repeatable_order
 from daskprep.engine.scans.job import Job
+from daskprep.engine.scans.outcome_watch import HoldsOutcome, OutcomeWatch
 from daskprep.engine.scans.reuse import RECALL, Recall
 from daskprep.engine.scans.shuffle import shuffle_partitions
 from daskprep.engine.sources.base import Partitions, Source
@@ -40,12 +43,26 @@ class Scanner:
         """The last two are for a source that stands for a split; see ``Recall.planner``."""
         self.source, self.execution = source, execution
         self._recall = recall or RECALL.get()(source)
-        self.planner = self._recall.planner(source, rows)
+        self._new_planner = partial(self._recall.planner, source, rows)
+        self.planner = self._new_planner()
         self.n_scans = self._n_reads = 0
 
     def fit(self, steps: Sequence[Step]) -> list[Learned]:
         self.source.check_not_empty()
-        return self._run(self.planner.fit(steps), needs_rows=True)
+        try:
+            return self._run(self._watched(self.planner.fit(steps)), needs_rows=True)
+        except HoldsOutcome as found:
+            schema = self.source.schema
+            self.source.schema = replace(schema, hidden=(*schema.hidden, *found.labels))
+        self.planner = self._new_planner()
+        return self.fit(steps)
+
+    def _watched(self, work: Scans[T]) -> Scans[T]:
+        def read(source: Source, statistic: Statistic[Any]) -> Any:
+            self.n_scans += 1
+            return Scanner(source, self.execution).scan(Scan([Tap(0, statistic)]))[0]
+
+        return OutcomeWatch(self.source, read).over(work)
 
     def gather(
         self, *statistics: Statistic[Any], early: Sequence[Statistic[Any]] = ()

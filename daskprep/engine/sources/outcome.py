@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Set
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from daskprep.engine.frames.column_types import casts_of
+from daskprep.engine.frames.expressions import name_of
 from daskprep.engine.runtime.settings import dtypes_as_given, stable_partitions
 from daskprep.engine.sources.base import Partitions
 from daskprep.engine.sources.dask_source import DaskSource, schema_block
@@ -24,6 +26,10 @@ from daskprep.table.containers import Container, as_series
 from daskprep.table.schema import Placeholder
 
 _WAY_OUT = "Put the outcome in the data and pass its name as y."
+
+
+class Misaligned(ValueError):
+    """The rows of y cannot be matched with those of the table."""
 
 
 def outcome_series(y: Any) -> pd.Series:
@@ -40,9 +46,9 @@ def outcome_series(y: Any) -> pd.Series:
 
 def _check_aligned(n_rows: int, index: pd.Index | None, y: pd.Series, by_label: bool) -> None:
     if len(y) != n_rows:
-        raise ValueError(f"y has {len(y):,} rows where the data has {n_rows:,}. {_WAY_OUT}")
+        raise Misaligned(f"y has {len(y):,} rows where the data has {n_rows:,}. {_WAY_OUT}")
     if by_label and index is not None and not y.index.equals(index):
-        raise ValueError(
+        raise Misaligned(
             f"y and the data have different indexes, so rows may not match. {_WAY_OUT}"
         )
 
@@ -86,6 +92,27 @@ class DaskWithOutcome(DaskSource):
         )
 
     @property
+    def may_be_a_column(self) -> bool:
+        """Whether it is worth comparing y with the table, which for a lazy y takes a read of y."""
+        y = self.y
+        if isinstance(y, pd.Series):
+            return True
+        if self.schema.hidden or isinstance(y, da.Array) or y.name is None:
+            return not self.schema.hidden
+        picked = (step for step in y.expr.walk() if name_of(step) == "Projection")
+        return any(step.ndim == 1 and step.columns[0] in self.labels for step in picked)
+
+    def lazy_y(self) -> Any:
+        with dtypes_as_given():
+            return dd.from_dask_array(self.y) if isinstance(self.y, da.Array) else self.y
+
+    def by_position(self) -> DaskWithOutcome:
+        """The same, whatever the index of y."""
+        other = copy(self)
+        other._by_label = False
+        return other
+
+    @property
     def _is_cut_to_fit(self) -> bool:
         """y can be sliced by position, unlike a Dask Series or an array of unknown length."""
         return not isinstance(self.y, dd.Series) and not np.isnan(self.y.shape[0])
@@ -123,7 +150,7 @@ class DaskWithOutcome(DaskSource):
             if ends[0] == ends[1] and y.divisions != frame.divisions:
                 y = y.repartition(divisions=frame.divisions)
         if y.npartitions != frame.npartitions:
-            raise ValueError(
+            raise Misaligned(
                 f"y has {y.npartitions} partitions where the data has {frame.npartitions}, "
                 f"so their rows cannot be matched. {_WAY_OUT}"
             )
