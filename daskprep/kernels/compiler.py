@@ -98,9 +98,16 @@ def kernel(function: F) -> F:
 
 
 def _compile(function: Callable[..., Any]) -> Callable[..., Any]:
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        raise RuntimeError("daskprep's loops only run compiled. Unset NUMBA_DISABLE_JIT.")
     dispatcher = _jit(function)
     with suppress(RuntimeError):  # there is no folder to write to, so every process compiles
         dispatcher.enable_caching()
-    dispatcher.compile(tuple(_TYPES[p.annotation] for p in signature(function).parameters.values()))
+    takes = tuple(_TYPES[p.annotation] for p in signature(function).parameters.values())
+    try:
+        dispatcher.compile(takes)
+    except OSError:
+        if not dispatcher.signatures:  # else it compiled, and only the cache's disk is full
+            raise
     dispatcher.disable_compile()
     return dispatcher

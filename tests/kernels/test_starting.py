@@ -34,3 +34,9 @@ def test_a_second_process_compiles_nothing_and_gets_the_same_bits(tmp_path):
 def test_a_fit_works_where_no_folder_can_be_written_to(tmp_path):
     assert run(NOWHERE_TO_WRITE + FIT, tmp_path)[0] == "True"
     assert not list(tmp_path.rglob("*.nb?"))
+
+
+def test_a_fit_works_where_the_cache_has_no_room(tmp_path):
+    full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))"
+    assert run(full + FIT, tmp_path)[0] == "True"
+    assert not list(tmp_path.rglob("*.nbc"))

@@ -140,7 +140,9 @@ def test_a_group_is_the_same_in_any_dtype_and_gaps_are_one(dtypes):
     frame = shops(300, 20)
     shop = frame["shop"].where(frame["shop"] > 0).astype("Int64").astype(dtypes[0])
     found = [
-        fold_of_each_row(dp.create_folds(frame.assign(shop=shop.astype(d)), k=3, group_by="shop"))
+        fold_of_each_row(
+            dp.create_folds(frame.assign(shop=shop.copy().astype(d)), k=3, group_by="shop")
+        )
         for d in dtypes
     ]
     assert len(set(found[0][shop.isna()])) == 1
