@@ -1,5 +1,8 @@
 """Rows that were fitted are not given their own outcome, whatever has been done to their table."""
 
+from decimal import Decimal
+
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -109,6 +112,22 @@ def test_dates_and_other_factors_tell_rows_apart():
     for other in (days, frame["age"].astype(str)):
         train = frame[["shop", "y"]].assign(other=other)
         assert_no_leak(dp.TargetEncode("shop").fit(train, "y").transform(train[::-1]))
+
+
+@pytest.mark.parametrize("number", [float, Decimal])
+@pytest.mark.parametrize("container", ["pandas", "dp.read", "dd.read_parquet"])
+def test_numbers_stored_as_objects_tell_rows_apart(number, container, tmp_path):
+    def stored(frame, name):
+        frame = frame.reset_index(drop=True)
+        frame.to_parquet(path := tmp_path / f"{name}.parquet")
+        return {"pandas": frame, "dp.read": dp.read(path)}.get(container, dd.read_parquet(path))
+
+    train = noise().dropna().drop(columns="age")
+    train["x"] = pd.Series([number(f"{x:.4f}") for x in train["x"]], train.index, object)
+    fit = dp.TargetEncode().fit(stored(train, "train"), "y")
+    assert_no_leak(fit.transform(stored(train[::-1], "reversed")))
+    twice = stored(pd.concat([train, train]), "twice")
+    assert_no_leak(dp.TargetEncode().fit_transform(twice, "y"))
 
 
 def test_a_table_with_no_other_predictor_is_known_by_its_index(length):

@@ -24,7 +24,10 @@ def key_columns(schema: Schema) -> Labels:
     if len(floats) >= ENOUGH_FLOATS:
         return tuple(floats[:ENOUGH_FLOATS])
     kinds = (Kind.NUMBER, Kind.DATE, Kind.FACTOR)
-    others = (label for kind in kinds for label in stored if table.kind(label) is kind)
+    others = [label for kind in kinds for label in stored if table.kind(label) is kind]
+    if all(table.kind(label) is Kind.FACTOR for label in others):
+        # A last resort: decimals and objects are slow to hash, and Dask may make text of them.
+        others[:0] = (label for label in table.predictors if table.casts.get(label) is Kind.NUMBER)
     return tuple(dict.fromkeys([*floats, *others]))[:MOST_COLUMNS]
 
 
