@@ -41,8 +41,8 @@ def as_new(train, rows):
 @pytest.fixture(params=["all rows kept", "some rows kept"])
 def length(request, monkeypatch):
     if request.param == "some rows kept":
-        monkeypatch.setattr(known, "ALL_ROWS", 1000)
-        monkeypatch.setattr(known, "SOME_ROWS", 500)
+        monkeypatch.setattr(known, "ALL_ROWS", 4000)
+        monkeypatch.setattr(known, "SOME_ROWS", 3000)
 
 
 REARRANGED = {
@@ -154,6 +154,7 @@ REPEATED = {
     "bootstrap": lambda frame: dp.create_resample(frame, 1)[0][0],
     "drawn": lambda frame: frame.sample(frac=1, replace=True, random_state=0, ignore_index=True),
     "twice": lambda frame: pd.concat([frame, frame]),
+    "joined": lambda frame: frame.join(pd.DataFrame(index=frame.index.repeat(5))),
 }
 
 

@@ -34,6 +34,7 @@ BY_CHANCE = 1e-5
 SHARE_OF_BLOCK = 0.1
 """That must be fitted rows, for all of it to be treated as such."""
 SHARE_OF_COPIES = 0.05
+MANY_DISTINCT = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,8 +112,8 @@ class Words(NamedTuple):
             kept[sizes > 1] |= HAS_TWIN
             # A new row is as likely to have a twin as a fitted one.
             chance += int(np.sum(sizes, where=sizes > 1)) / len(words)
-            # Rows also agree where the outcome follows from a few columns, but are then all alike.
-            are_varied = np.mean(sizes <= 3) >= 0.5 and (
+            # Rows also agree where the outcome follows from a few columns, but few then differ.
+            are_varied = (np.mean(sizes <= 3) >= 0.5 or len(starts) >= MANY_DISTINCT) and (
                 len(starts) / len(words) * self.n_rows >= 1.1 * np.count_nonzero(by_level)
             )
             if are_varied and (coinciding := _chance_beside_copies(words, starts, sizes)):
