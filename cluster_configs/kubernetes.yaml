@@ -3,7 +3,7 @@
 kind: kubernetes
 name: daskprep
 namespace: default
-image: registry.example.org/daskprep:0.2.0 # built by you, with the same daskprep as here
+image: registry.example.org/daskprep:0.3.0 # built by you, with the same daskprep as here
 n_workers: 8
 resources: # for each pod
   requests: { cpu: 2, memory: 4Gi }

@@ -75,7 +75,10 @@ class KnownRows(Saveable):
         """Of the next kept word over each row's, for the rows that would have been kept."""
         words = _words(block, self.columns)
         words = words if self.is_complete else words[words <= self.words[-1]]
-        return self.words.take(self.words.searchsorted(words), mode="clip") - words
+        # In order, each search finds its way still in the cache.
+        order, places = words.argsort(), np.empty(len(words), np.intp)
+        places[order] = self.words.searchsorted(words.take(order))
+        return self.words.take(places, mode="clip") - words
 
 
 def _is_numbered_afresh(block: Block) -> bool:
