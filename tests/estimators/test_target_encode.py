@@ -358,7 +358,7 @@ def test_rows_keep_their_folds_when_blocks_are_cut_into_pieces(monkeypatch):
     assert_close(recipe.transform(train), expected)
 
 
-def test_polars_arrow_and_records_are_known_too_and_one_record_is_new():
+def test_polars_arrow_and_records_are_known_too():
     train = sales()
     fit = dp.TargetEncode().fit(pl.from_pandas(train), "y")
     theirs, expected = oracle(train, dealt(len(train)))
@@ -366,7 +366,8 @@ def test_polars_arrow_and_records_are_known_too_and_one_record_is_new():
     for found in (fit.transform(pa.table(train)).to_pandas(), pd.DataFrame(fit.transform(records))):
         np.testing.assert_allclose(encoded(found), expected, atol=1e-12)
     first = theirs.transform(train[FACTORS][:1])[0, 0]
-    assert fit.transform(records[0])["shop"] == pytest.approx(first)
+    assert fit.transform(records[0] | {"x": 0.5})["shop"] == pytest.approx(first)
+    assert [fit.transform(record) for record in records[:9]] == fit.transform(records[:9])
 
 
 def test_the_levels_travel_once_and_the_input_is_still_guarded(tmp_path):

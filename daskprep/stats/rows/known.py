@@ -34,7 +34,7 @@ BY_CHANCE = 1e-5
 SHARE_OF_BLOCK = 0.1
 """That must be fitted rows, for all of it to be treated as such."""
 SHARE_OF_COPIES = 0.05
-MANY_DISTINCT = 500
+MANY_DISTINCT, MANY_UNIQUE = 500, 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,23 +50,30 @@ class KnownRows(Saveable):
 
     def find(self, block: Block) -> Mask | None:
         """The rows that may have been fitted, unless chance would explain them."""
-        if block.origin is None or self.chance**block.n_rows > BY_CHANCE:
+        if block.origin is None or not self._are_telling(block.n_rows, block.n_rows):
             return None
         if is_by_index(self.keyed_by) and _is_numbered_afresh(block.origin):
             return None
         share_kept = 1 if self.is_complete else float(self.words[-1]) / WORD
         step = max(int(block.n_rows * share_kept) // ROWS_TRIED, 1)
         excess = self._excess(block.select(self.columns).take(slice(None, None, step)))
-        n_tried, n_found = len(excess), np.count_nonzero(excess <= HAS_TWIN)
+        n_tried, n_found = len(excess), int(np.count_nonzero(excess <= HAS_TWIN))
         # New data drifts, so it must also be well beyond what chance gives on average,
         least = max(3 * self.chance, 0 if self.is_complete else SHARE_OF_BLOCK) * n_tried
         # or all be found. New rows can be only if they keep to the common ones, which have twins.
         n_single = np.count_nonzero(excess == 0)
         is_whole = n_found == n_tried and n_single > (1 - self.chance) / 2 * n_tried
-        is_chance = bdtrc(n_found - 1, n_tried, self.chance) > BY_CHANCE
-        if is_chance or not (n_found > least or is_whole):
+        if not (self._are_telling(n_found, n_tried) and (n_found > least or is_whole)):
             return None
         return self._excess(block) <= HAS_TWIN if self.is_complete else np.ones(block.n_rows, bool)
+
+    def _are_telling(self, n_found: int, n_tried: int) -> bool:
+        """Where no two of many rows were alike, even a lone row is, as it would be among others."""
+        n_kept = len(self.words)
+        are_unique = self.is_complete and n_kept >= MANY_UNIQUE and self.chance <= 2 / n_kept
+        if are_unique and not is_by_index(self.keyed_by) and 0 < n_found == n_tried:
+            return True
+        return bool(bdtrc(n_found - 1, n_tried, self.chance) <= BY_CHANCE)
 
     def holds(self, block: Block) -> bool:
         return block.origin is not None and bool((self._excess(block) <= HAS_TWIN).all())
