@@ -142,6 +142,21 @@ def test_a_table_with_no_other_predictor_is_known_by_its_index(length):
     assert_no_leak(fit.transform(folds[0][0]))
 
 
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.Index(np.arange(6000).astype(str)),
+        pd.date_range("2024", periods=6000, freq="h", tz="Europe/Paris"),
+        pd.period_range("2000", periods=6000, freq="D"),
+        pd.MultiIndex.from_product([range(2000), list("abc")]),
+    ],
+    ids=["text", "dates", "periods", "levels"],
+)
+def test_an_index_of_any_kind_serves(index):
+    train = noise()[["shop", "y"]].set_axis(index)
+    assert_no_leak(dp.TargetEncode().fit(train, "y").transform(train[::-1]))
+
+
 def test_with_a_column_of_folds_fitted_rows_keep_their_own(length):
     train = noise().assign(fold=lambda frame: frame["age"] % 4)
     fit = dp.TargetEncode(folds="fold").fit(train, "y")

@@ -10,7 +10,7 @@ from daskprep.stats.counts.levels import coded
 from daskprep.stats.hashing import Hashes, mix
 from daskprep.stats.rows.checksum import hash_rows
 from daskprep.table import Block, Kind, Label, Labels, Schema
-from daskprep.table.columns import NUMBER_LIKE, kind_of, kind_of_values
+from daskprep.table.columns import NUMBER_LIKE, column_of, kind_of, kind_of_values
 
 ENOUGH_FLOATS = 4
 MOST_COLUMNS = 8
@@ -49,7 +49,7 @@ def row_keys(block: Block) -> Hashes:
 
 def _index_hashes(block: Block) -> Hashes:
     index = pd.RangeIndex(block.n_rows) if block.index is None else block.index
-    return pd.util.hash_pandas_object(index).to_numpy()
+    return hash_rows(Block({0: column_of(index.to_flat_index())}, block.n_rows), (0,))
 
 
 def halves(block: Block) -> np.ndarray:
