@@ -79,7 +79,8 @@ class FactorVariable(Variable):
         codes = self.codes(block)
         if coding in BY_LEVEL:
             wanted = range(n_levels)[BY_LEVEL[coding]]
-            columns = np.zeros((len(wanted), block.n_rows), np.float32)
+            # On threads, this is quicker than to scatter ones over the untouched pages of np.zeros.
+            columns = np.full((len(wanted), block.n_rows), 0, np.float32)
             View.of([codes], block.n_rows).run(
                 kernels.levels.indicate, wanted.start, n_levels, columns
             )
