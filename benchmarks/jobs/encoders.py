@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
+import ibis
+import ibis_ml
 import polars as pl
 from polars_ds.pipeline import Blueprint
 from sklearn.preprocessing import TargetEncoder
 
-from benchmarks.answers import close, close_but_for_divisor
+from benchmarks.answers import Check, close, close_but_for_divisor
 from benchmarks.features import Fit
 from benchmarks.job import Job, Peer
 from benchmarks.jobs.orders import FEW_LEVELS, NUMBERS, RECIPE
@@ -53,6 +55,26 @@ def same_means(ours: Any, theirs: TargetEncoder) -> None:
         close(ours.encodings_[column][column][:-1], means)
 
 
+def with_ibis(step: str, check: Check) -> Peer:
+    def run(files: Files) -> tuple[Any, Files]:
+        table = ibis.duckdb.connect().read_parquet(files.paths)
+        recipe = ibis_ml.Recipe(getattr(ibis_ml, step)(MANY_LEVELS))
+        return recipe.fit(table.select(MANY_LEVELS), table["y"]), files
+
+    def compare(ours: Any, theirs: tuple[Any, Files]) -> None:
+        recipe, files = theirs
+        rows = pl.read_parquet(files.paths[0], columns=MANY_LEVELS, n_rows=20_000).to_pandas()
+        # Its joins do not keep the rows' order.
+        found = ours.transform(rows)["g4"], recipe.to_pandas(rows)["g4"]
+        check(*(column.sort_values(ignore_index=True) for column in found))
+
+    return Peer("IbisML", run, compare)
+
+
+def same_average(ours: Any, theirs: Any) -> None:
+    assert abs(ours.mean() / theirs.mean() - 1) < 0.05, "IbisML has no folds and does not shrink"
+
+
 def counts_with_polars(files: Files) -> list[pl.DataFrame]:
     table = pl.scan_parquet(files.paths)
     return pl.collect_all([table.group_by(column).len() for column in MANY_LEVELS])
@@ -89,6 +111,7 @@ JOBS = [
         Fit(TARGET, "y"),
         [
             Peer("polars-ds", target_with_polars_ds, alike),
+            with_ibis("TargetEncode", same_average),
             Peer("scikit-learn", target_with_scikit_learn, same_means),
         ],
         columns=[*MANY_LEVELS, "y"],
@@ -97,7 +120,10 @@ JOBS = [
         "CountEncode, fit",
         ORDERS,
         Fit({"CountEncode": {}}),
-        [Peer("Polars", counts_with_polars, same_counts, goal=None)],
+        [
+            Peer("Polars", counts_with_polars, same_counts, goal=None),
+            with_ibis("CountEncode", close),
+        ],
         columns=MANY_LEVELS,
     ),
     Job(
