@@ -6,6 +6,7 @@ import uuid
 from dataclasses import dataclass, field
 from typing import Any
 
+from daskprep.engine.frames.expressions import name_of
 from daskprep.remembering.reach import Place, Reach, Unreachable
 from daskprep.remembering.versions import expression_versions
 from daskprep.table.fingerprint import fingerprint
@@ -51,7 +52,7 @@ def _reach(expression: Any) -> Reach | None:
             earlier = step.dependencies()
             if not earlier and None not in (versions := expression_versions(step)):
                 reach.tables += versions
-            elif not (earlier or type(step).__name__.startswith(_FROM_FUNCTIONS)):
+            elif not (earlier or name_of(step).startswith(_FROM_FUNCTIONS)):
                 return None
             else:
                 for place, operand in enumerate(step.operands):

@@ -91,8 +91,7 @@ def up_sample(
     those that need one more are drawn at random. Rows keep their order, repeats side by side, and
     those with no outcome stay once. The result is of the kind given; for Dask, lazy.
 
-    Split first, and sample only train: a row's repeats must not reach test. Nor may they reach
-    another fold of a ``TargetEncode``, so encode first, or give it a column of folds.
+    Split first, and sample only train: a row's repeats must not reach test.
 
     Examples
     --------

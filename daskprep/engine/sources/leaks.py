@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammaln
 
+from daskprep.support.limits import MAX_CLASSES
 from daskprep.support.wording import quoted, warn
 from daskprep.table import Block, Column, Label
 from daskprep.table.columns import NUMBER_LIKE, as_numbers, is_missing, kind_of
 from daskprep.table.text import as_text
 
-MOST_CLASSES = 10_000
 # A recoding is believed with this many rows, this many to a class, and at most this chance.
 MANY_ROWS, ROWS_A_CLASS, CHANCE = 100, 10, 1e-9
 
@@ -33,12 +33,12 @@ class Likeness(NamedTuple):
     def of(cls, column: Column, y: Column) -> Likeness:
         is_equal = are_equal(column, y)
         # A quantity shows itself early, which spares numbering all of its values.
-        if _codes(y[: 2 * MOST_CLASSES]).max(initial=0) >= MOST_CLASSES:
+        if _codes(y[: 2 * MAX_CLASSES]).max(initial=0) >= MAX_CLASSES:
             return cls(is_equal, False, None)
         codes = [_codes(values) for values in (column, y)]
         cells = codes[0] * (codes[1].max(initial=0) + 1) + codes[1]
         _, rows, counts = np.unique(cells, return_index=True, return_counts=True)
-        if len(rows) > MOST_CLASSES:
+        if len(rows) > MAX_CLASSES:
             return cls(is_equal, False, None)
         labels = zip(*(as_text(values[rows]).to_pylist() for values in (column, y)), strict=True)
         are_classes = all(classes_of(values[rows]) is not None for values in (column, y))
@@ -49,7 +49,7 @@ class Likeness(NamedTuple):
         is_equal = all(part.is_equal for part in parts)
         known = [part.pairs for part in parts if part.pairs is not None]
         pairs = sum(known, Counter[Any]())
-        if len(known) < len(parts) or len(pairs) > MOST_CLASSES:
+        if len(known) < len(parts) or len(pairs) > MAX_CLASSES:
             return cls(is_equal, False, None)
         return cls(is_equal, all(part.are_classes for part in parts), pairs)
 

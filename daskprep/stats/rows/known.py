@@ -56,7 +56,8 @@ class KnownRows(Saveable):
             return None
         share_kept = 1 if self.is_complete else float(self.words[-1]) / WORD
         step = max(int(block.n_rows * share_kept) // ROWS_TRIED, 1)
-        excess = self._excess(block.select(self.columns).take(slice(None, None, step)))
+        tried = block if step == 1 else block.select(self.columns).take(slice(None, None, step))
+        excess = self._excess(tried)
         n_tried, n_found = len(excess), int(np.count_nonzero(excess <= HAS_TWIN))
         # New data drifts, so it must also be well beyond what chance gives on average,
         least = max(3 * self.chance, 0 if self.is_complete else SHARE_OF_BLOCK) * n_tried
@@ -65,7 +66,9 @@ class KnownRows(Saveable):
         is_whole = n_found == n_tried and n_single > (1 - self.chance) / 2 * n_tried
         if not (self._are_telling(n_found, n_tried) and (n_found > least or is_whole)):
             return None
-        return self._excess(block) <= HAS_TWIN if self.is_complete else np.ones(block.n_rows, bool)
+        if not self.is_complete:
+            return np.ones(block.n_rows, bool)
+        return (excess if tried is block else self._excess(block)) <= HAS_TWIN
 
     def _are_telling(self, n_found: int, n_tried: int) -> bool:
         """Where no two of many rows were alike, even a lone row is, as it would be among others."""
