@@ -57,7 +57,6 @@ WITHOUT_PEERS = {
     "up_sample": Call("up_sample", {"y": "g0"}),
     "model_matrix": _of_formula("model_matrix", f"~ {TERMS}"),
     "AsFactor": fit_transform("AsFactor", columns="g0"),
-    "CleanNames": fit_transform("CleanNames"),
 }
 
 

@@ -90,8 +90,8 @@ def test_new_rows_among_fitted_ones_get_the_means_of_all():
 def test_new_rows_that_coincide_with_fitted_ones_are_still_new(seed, length):
     def table(seed_of_rows):
         rng = np.random.default_rng(seed_of_rows)
-        frame = noise(3000, seed_of_rows).drop(columns="x")
-        return frame.assign(age=rng.integers(2**seed, size=3000))
+        frame = noise(seed=seed_of_rows).drop(columns="x")
+        return frame.assign(age=rng.integers(2**seed, size=len(frame)))
 
     train, new = table(seed), table(seed + 100)
     fit = dp.TargetEncode().fit(train, "y")
